@@ -1,0 +1,8 @@
+"""Stereo depth that says which points to trust."""
+
+from .camera import Camera
+from .errors import BackendError, InputError, StereoError
+from .matcher import Matcher, Result
+
+__all__ = ["BackendError", "Camera", "InputError", "Matcher", "Result", "StereoError"]
+__version__ = "0.1.0"

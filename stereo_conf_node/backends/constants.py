@@ -1,0 +1,85 @@
+"""The algorithm's numbers. The CPU kernels import them; the CUDA kernels get them as macros.
+
+A *cell* is 2x2 pixels. A *candidate* is one disparity of one cell, numbered from the largest
+disparity down. A *slot* is the right-image column that a candidate points at, shifted so that
+slot = 2 x the cell's column + candidate.
+"""
+
+# Descriptor: a blur of [1 BLUR_ACROSS 1] by [1 BLUR_DOWN 1], then a 16-bit census.
+BLUR_ACROSS = 14
+BLUR_DOWN = 4
+CENSUS_OFFSETS = tuple(
+    (dy, dx)
+    for dy in range(-2, 3)
+    for dx in range(-2, 3)
+    if abs(dy) + abs(dx) == 1 or ((dy or dx) and (dy + dx) % 2 == 0)
+)
+
+# Cost: both terms are truncated, so that a mismatch says no more than "not here".
+COST_PER_BIT = 3
+MAX_BITS = 32
+MAX_GRADIENT_COST = 36
+OFF_IMAGE_COST = 96
+
+# Aggregation: two vertical 3-tap filters (neighbours 1 and 2 cells away), then a recursive
+# filter leftwards and rightwards.
+VERTICAL_WEIGHT_SUM = 16
+VERTICAL_REACH = 3
+AGGREGATED_BIT = COST_PER_BIT * VERTICAL_WEIGHT_SUM**2  # one differing bit, after aggregation
+BORDER_COST = OFF_IMAGE_COST * VERTICAL_WEIGHT_SUM**2  # what the recursive filter starts from
+NO_COST = 0xFFFF
+
+# Fixed-point steps in one pixel of disparity.
+CELL_STEPS = 64
+PIXEL_STEPS = 256
+
+# A cell's flags.
+REVERSE_FAILED = 1
+AT_NEAR_END = 2
+CAPPED = 4
+UNANSWERED = 8
+FLAT = 16
+
+MAX_STRENGTH = 63
+STRONG = 16  # cells of this strength measure the frame's noise
+MAX_RESIDUAL = 63
+MAX_TEXTURE = 31
+MAX_REPETITION = 31
+RIVAL_DISTANCE = 2  # claims on one right pixel that differ by more come from two surfaces
+
+# Two cells agree within a pixel, plus what a slanted surface adds for each cell between them.
+SLANT_ACROSS = 13
+SLANT_DOWN = 20
+LIKENESS_RANGE = 16  # grey levels
+
+# The spacing, in cells, of the 5x5 grids that cues are summed over.
+MID_STRIDE = 2
+FAR_STRIDE = 5
+WIDE_STRIDE = 12
+LINE_REACH = 6  # samples each way along a row or a column
+
+CUE_LEVELS = 32
+MIN_EVIDENCE = 260  # support plus texture; noise alone reaches less, even where it seems to match
+
+# The model's tables add up to a logit in 1/LOGIT_STEPS, which falls into a level. Level 0
+# means no answer. A rank is a level with a dither below it, which spreads ties over the image.
+LOGIT_STEPS = 256
+LOGIT_SHIFT = 4
+LEVELS = 256
+EVEN_LEVEL = 80  # a probability of one half
+DOUBTFUL_LEVEL = 102  # 0.8: for repetitive texture, and below MIN_EVIDENCE
+CAPPED_LEVEL = 70  # 0.35
+BLANK_LEVEL = 1
+DITHERS = 16
+RANKS = LEVELS * DITHERS
+
+# A pixel follows the nearest in grey of its four closest cells, plus these handicaps.
+SIDE_HANDICAP = 2
+CORNER_HANDICAP = 3
+BLEND_TOLERANCE = 80  # cell steps
+
+# Sums over a frame, followed by the histogram of ranks.
+TALLY_STRONG = 0
+TALLY_STRONG_COST = 1
+TALLY_NEAR_END = 2
+TALLY_HISTOGRAM = 3

@@ -1,0 +1,137 @@
+"""The CPU back end's working memory. Rows are padded so that whole vectors fit."""
+
+from typing import Any, NamedTuple, Tuple
+
+import numpy as np
+
+from .. import constants as c
+from ..cues import Cue
+from ..engine import Program, blocks
+from .simd import BLOCK, LANES
+
+MARGIN = LANES  # cells of repeated edge on each side of a row; covers the widest grid
+LEFT, RIGHT = 0, 1
+RING = 8  # rows that a ring buffer holds
+
+
+class Geometry(NamedTuple):
+    height: int
+    width: int
+    rows: int  # of cells
+    columns: int
+    candidates: int
+    max_disparity: int
+
+
+class Cells(NamedTuple):
+    """int16 planes of the whole frame, with a MARGIN on each side and a spare row of zeros."""
+
+    disparity: np.ndarray  # cell steps above min_disparity
+    strength: np.ndarray
+    grey: np.ndarray
+    cost: np.ndarray
+    repetition: np.ndarray
+    texture: np.ndarray
+    residual: np.ndarray
+    flags: np.ndarray
+    smoothed: np.ndarray  # the disparity, averaged with its neighbours'
+    rank: np.ndarray
+    confidence: np.ndarray
+
+
+class Descriptors(NamedTuple):
+    """The latest rows of both images, indexed by side, ring position and slot."""
+
+    pixels: np.ndarray
+    blurred: np.ndarray
+    census: np.ndarray  # one cell row: two bytes for each of its two pixel rows
+    sums: np.ndarray
+    gradient: np.ndarray
+    grey: np.ndarray
+    flat: np.ndarray
+    on_image: np.ndarray
+
+
+class Curves(NamedTuple):
+    """The few rows of the cost volume that are alive at once: (row, column, candidate)."""
+
+    raw: np.ndarray
+    filtered: np.ndarray
+    aggregated: np.ndarray
+
+
+class Winners(NamedTuple):
+    """One row's reduction. A key is cost << 8 | candidate."""
+
+    peak: np.ndarray  # candidate, best, second, rival, below, above, right grey
+    rivals: np.ndarray  # for each cell: the best reverse key and the best claim near its slot
+    reverse: np.ndarray  # keys by slot + 1
+    claims: np.ndarray
+
+
+class Pixels(NamedTuple):
+    steps: np.ndarray  # pixel steps above min_disparity
+    confidence: np.ndarray
+    trusted: np.ndarray
+
+
+class Band(NamedTuple):
+    """One thread's rows of cells and its private memory."""
+
+    start: int
+    stop: int
+    descriptors: Descriptors
+    curves: Curves
+    winners: Winners
+    indices: np.ndarray
+    tallies: np.ndarray
+
+
+def aligned(shape: Tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def _pitch(geometry: Geometry) -> int:
+    return blocks(geometry.columns, LANES) * LANES
+
+
+def frame_buffers(geometry: Geometry) -> Tuple[np.ndarray, Cells, np.ndarray, Pixels]:
+    rows, pitch = geometry.rows, _pitch(geometry)
+    images = aligned((2, geometry.height, 2 * pitch), np.uint8)
+    cells = Cells(*aligned((len(Cells._fields), rows + 1, pitch + 2 * MARGIN), np.int16))
+    cues = aligned((rows, len(Cue), pitch), np.uint8)
+    pixels = Pixels(*[aligned((2 * rows, 2 * pitch), t) for t in (np.uint16, np.uint8, np.uint8)])
+    return images, cells, cues, pixels
+
+
+def band_buffers(geometry: Geometry, program: Program, start: int, stop: int) -> Band:
+    pitch, lanes = _pitch(geometry), blocks(geometry.candidates, BLOCK) * BLOCK
+    slots = 2 * pitch + blocks(lanes, LANES) * LANES + 4 * LANES
+    right_x = np.arange(slots) - geometry.max_disparity
+    descriptors = Descriptors(
+        pixels=aligned((2, RING, slots), np.uint8),
+        blurred=aligned((2, RING, slots), np.int16),
+        census=aligned((2, 4, slots), np.uint8),
+        sums=aligned((slots,), np.int16),
+        gradient=aligned((2, RING, slots), np.int16),
+        grey=aligned((2, RING, slots), np.int16),
+        flat=aligned((RING, slots), np.int16),
+        on_image=((right_x >= 0) & (right_x < geometry.width)).astype(np.uint8),
+    )
+    curves = Curves(
+        raw=aligned((2, geometry.columns, lanes), np.uint8),
+        filtered=aligned((4, geometry.columns, lanes), np.uint16),
+        aggregated=aligned((1, geometry.columns, lanes), np.uint16),
+    )
+    winners = Winners(
+        aligned((7, pitch), np.uint16),
+        aligned((2, pitch), np.uint32),
+        *aligned((2, slots), np.uint32),
+    )
+    indices = aligned((len(program.cue_pairs), LANES), np.uint16)
+    tallies = np.zeros(c.TALLY_HISTOGRAM + c.RANKS, np.int64)
+    return Band(start, stop, descriptors, curves, winners, indices, tallies)

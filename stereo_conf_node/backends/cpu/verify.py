@@ -1,0 +1,136 @@
+"""Sub-pixel, reverse check, uniqueness and a cell's own cues. See cuda_kernels/verify.cu."""
+
+import numpy as np
+
+from .. import constants as c
+from ..cues import Cue
+from .aggregate import ABOVE, BELOW, BEST, CANDIDATE, RIGHT_GREY, RIVAL, SECOND
+from .buffers import LEFT, MARGIN, RIGHT, RING, Band, Cells, Geometry
+from .cells import has_flag, repeat_edges, store_cue
+from .jit import inline
+from .simd import LANES, Vector, columns, convert, evens, load, store, total, where
+
+_REVERSE, _CLAIM = 0, 1
+_NO_KEY = 0xFFFFFFFF
+
+
+@inline
+def verify_row(geometry: Geometry, row: int, band: Band, cells: Cells, cues: np.ndarray) -> None:
+    _gather(geometry, row, band)
+    for x in range(0, geometry.columns, LANES):
+        _verify(geometry, row, x, band, cells, cues)
+    for plane in (
+        cells.disparity,
+        cells.grey,
+        cells.cost,
+        cells.repetition,
+        cells.texture,
+        cells.residual,
+        cells.flags,
+    ):
+        repeat_edges(plane, row, geometry.columns)
+
+
+@inline
+def _gather(geometry: Geometry, row: int, band: Band) -> None:
+    """Look up all that depends on the winner's position, so that the rest is vector work."""
+    peak, rivals, reverse, claims = band.winners
+    curves = band.curves.aggregated[row % len(band.curves.aggregated)]
+    reverse[0] = _NO_KEY
+    claims[:] = _NO_KEY
+    for x in range(geometry.columns):
+        winner = np.intp(peak[CANDIDATE, x])
+        slot = 2 * x + winner
+        claims[slot + 1] = min(claims[slot + 1], np.uint32(peak[BEST, x] << 8 | winner))
+        peak[BELOW, x] = curves[x, max(winner - 1, 0)]
+        peak[ABOVE, x] = curves[x, min(winner + 1, geometry.candidates - 1)]
+        peak[RIGHT_GREY, x] = band.descriptors.grey[RIGHT, row % RING, slot]
+    for x in range(geometry.columns):
+        slot = 2 * x + np.intp(peak[CANDIDATE, x])
+        rivals[_REVERSE, x] = min(reverse[slot], reverse[slot + 1], reverse[slot + 2])
+        # A claim one slot away takes one of the cell's two columns, so it needs one on each side.
+        rivals[_CLAIM, x] = min(claims[slot + 1], max(claims[slot], claims[slot + 2]))
+
+
+@inline
+def _verify(
+    geometry: Geometry, row: int, x: int, band: Band, cells: Cells, cues: np.ndarray
+) -> None:
+    peak, rivals, descriptors, ring = (
+        band.winners.peak,
+        band.winners.rivals,
+        band.descriptors,
+        row % RING,
+    )
+    winner = convert(load(peak, (CANDIDATE, x)), np.int16)
+    best, second = load(peak, (BEST, x)), load(peak, (SECOND, x))
+    below, above = load(peak, (BELOW, x)) - best, load(peak, (ABOVE, x)) - best
+    reverse, claim = load(rivals, (_REVERSE, x)), load(rivals, (_CLAIM, x))
+    column = convert(columns(), np.int16) + x
+
+    at_end = (winner == 0) | (winner == geometry.candidates - 1)
+    rise = max(below, above)
+    shift = _quotient(rise - min(below, above), c.CELL_STEPS // 2, max(rise, 1))
+    shift = where(at_end, 0, where(below < above, shift, 0 - shift))
+    disparity = (geometry.candidates - 1 - winner) * c.CELL_STEPS + shift
+
+    right_x = 2 * column + winner - geometry.max_disparity
+    edge = min(right_x, geometry.width - 1 - right_x)
+    failed = abs(convert(reverse & 255, np.int16) - winner) > 1
+    outbid = abs(convert(claim & 255, np.int16) - winner) > c.RIVAL_DISTANCE
+    capped = failed | at_end | (edge < 0)
+    flags = _bit(failed, c.REVERSE_FAILED) | _bit(winner == 0, c.AT_NEAR_END)
+    flags |= _bit(capped, c.CAPPED) | _bit(outbid | (edge < 0), c.UNANSWERED)
+    flags |= _at_cells(descriptors.flat[ring], x) * c.FLAT
+
+    # Compare sub-pixel floors: an alias at a whole disparity beats the truth at a half.
+    floor = best - min((rise - min(below, above)) >> 1, best)
+    rival = max(load(peak, (RIVAL, x)), floor)
+    second = min(second, rival)
+    ratio = _quotient(second - floor, 128, second + c.AGGREGATED_BIT)
+    # A second dip that is deeper than a one-pixel slip of the winner: the texture repeats.
+    repetition = (rise - min(rise, rival - floor)) >> 8
+    inside = column < geometry.columns
+    strength = where(inside, where(capped, 0, min(ratio, c.MAX_STRENGTH)), 0)
+    cost, grey = convert(best >> 8, np.int16), _at_cells(descriptors.grey[LEFT, ring], x)
+    residual = grey - convert(load(peak, (RIGHT_GREY, x)), np.int16)
+    texture = abs(_at_cells(descriptors.gradient[LEFT, ring], x)) >> 3
+
+    at = (row, MARGIN + x)
+    store(cells.disparity, at, disparity)
+    store(cells.strength, at, strength)
+    store(cells.grey, at, grey)
+    store(cells.cost, at, cost)
+    store(cells.repetition, at, min(repetition, c.MAX_REPETITION))
+    store_cue(cues, row, x, Cue.RIVAL, rival >> 8)
+    store(cells.texture, at, min(texture, c.MAX_TEXTURE))
+    store(cells.residual, at, min(max(residual, -c.MAX_RESIDUAL), c.MAX_RESIDUAL))
+    store(cells.flags, at, flags)
+
+    store_cue(cues, row, x, Cue.RATIO, ratio)
+    store_cue(cues, row, x, Cue.SHARPNESS, rise >> 8)
+    store_cue(cues, row, x, Cue.NEAR_END, winner)
+    store_cue(cues, row, x, Cue.IMAGE_EDGE, max(edge, 0))
+    store_cue(cues, row, x, Cue.BRIGHTNESS, grey)
+
+    strong = strength >= c.STRONG
+    band.tallies[c.TALLY_STRONG] += total(_bit(strong, 1))
+    band.tallies[c.TALLY_STRONG_COST] += total(where(strong, cost, 0))
+    band.tallies[c.TALLY_NEAR_END] += total(_bit(inside & has_flag(flags, c.AT_NEAR_END), 1))
+
+
+@inline
+def _quotient(numerator: Vector, scale: int, denominator: Vector) -> Vector:
+    """numerator * scale // denominator. float32 is exact for 16-bit operands and results to 128."""
+    real = convert(numerator, np.float32) * scale / convert(denominator, np.float32)
+    return convert(convert(real, np.int32), np.int16)
+
+
+@inline
+def _bit(mask: Vector, value: int) -> Vector:
+    return convert(mask, np.int16) * value
+
+
+@inline
+def _at_cells(by_pixel: np.ndarray, x: int) -> Vector:
+    return evens(load(by_pixel, (2 * x,)), load(by_pixel, (2 * x + LANES,)))

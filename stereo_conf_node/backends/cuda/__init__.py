@@ -1,0 +1,1 @@
+"""The CUDA back end: the host side of the kernels in cuda_kernels/."""

@@ -1,0 +1,61 @@
+"""Whether a frame is worth using, and if not, what a person can do about it."""
+
+import numpy as np
+
+from .alignment import measure_offset
+from .backends import constants as c
+from .backends.tables import LEVEL_PROBABILITIES
+from .settings import Settings
+
+_RANK_PROBABILITIES = np.repeat(LEVEL_PROBABILITIES * (LEVEL_PROBABILITIES > 0.5), c.DITHERS)
+_DARK = 32  # grey levels
+_FLAT = 2.0
+
+
+def frame_quality(histogram: np.ndarray) -> float:
+    """The mean confidence, with answers that are more likely wrong than right counted as 0."""
+    return float((histogram * _RANK_PROBABILITIES).sum() / histogram.sum())
+
+
+def refusal_reason(left: np.ndarray, right: np.ndarray, settings: Settings) -> str:
+    return _exposure_problem(left, right) or _geometry_problem(left, right, settings)
+
+
+def _exposure_problem(left: np.ndarray, right: np.ndarray) -> str:
+    samples = np.stack([left[::5, ::5], right[::5, ::5]])
+    brightness, contrast = samples.mean(axis=(1, 2)), samples.std(axis=(1, 2))
+    if (samples >= 250).mean() > 0.6:
+        return "the images are saturated: shorten the exposure or lower the gain"
+    if contrast.max() > max(3 * contrast.min(), _FLAT):
+        side = ("left", "right")[int(contrast.argmin())]
+        return f"the {side} image is blank and the other is not: uncover or clean the {side} lens"
+    if brightness.max() < _DARK and contrast.max() < 2 * _FLAT:
+        return (
+            "the images are too dark: turn the projector on, lengthen the exposure, "
+            "or uncover the lenses"
+        )
+    if contrast.max() < _FLAT:
+        return "the images have no texture: turn the projector on, or uncover the lenses"
+    return ""
+
+
+def _geometry_problem(left: np.ndarray, right: np.ndarray, settings: Settings) -> str:
+    lowest, highest = settings.min_disparity, settings.min_disparity + settings.num_disparities - 1
+    if np.array_equal(left, right):
+        return "the two images are identical: connect the left and the right camera, not one twice"
+    offset = measure_offset(left, right, reach=2 * max(-lowest, highest, 48))
+    if offset is None:
+        return (
+            "nothing in the left image matches the right: check for noise or a bare scene (lower "
+            "the gain, turn the projector on), an object at the lens, or unrectified images"
+        )
+    if offset.row_problem():
+        return offset.row_problem()
+    found = f"the scene lies at a disparity of about {offset.disparity:.0f}"
+    if offset.disparity < min(lowest, 0):
+        return f"{found}: left and right look swapped; swap them back, or lower min_disparity"
+    if offset.disparity <= lowest:
+        return f"{found}, too far for the search from {lowest}: lower min_disparity"
+    if offset.disparity >= highest:
+        return f"{found}, too near for the search to {highest}: back off, or raise num_disparities"
+    return "too little of the scene has texture: turn the projector on or raise its power"

@@ -1,0 +1,102 @@
+"""Every setting of the matcher, for Python, ROS parameters and the command line alike."""
+
+import difflib
+import numbers
+import os
+from typing import Any, Dict, Iterable, Mapping, NamedTuple, Optional, Tuple
+
+from .errors import InputError
+
+
+class Rule(NamedTuple):
+    """A setting's meaning and allowed values. Its type is that of its default."""
+
+    description: str
+    limits: Optional[Tuple[float, float]] = None
+    choices: Tuple[str, ...] = ()
+    live: bool = False  # it can change between frames
+
+
+class Settings(NamedTuple):
+    backend: str = "auto"
+    num_disparities: int = 64
+    min_disparity: int = 0
+    min_confidence: float = 0.85
+    keep_fraction: float = 0.85
+    sure_confidence: float = 0.95
+    min_quality: float = 0.1
+    min_depth: float = 0.0
+    max_depth: float = 100.0
+    cloud_step: int = 1
+    confidence_model: str = ""
+    threads: int = 0
+
+
+RULES = {
+    "backend": Rule(
+        "Where to match; auto takes CUDA if it works.", choices=("auto", "cuda", "cpu")
+    ),
+    "num_disparities": Rule("How many disparities to search.", (8, 256)),
+    "min_disparity": Rule("The smallest disparity searched, x_left - x_right.", (-1024, 1024)),
+    "min_confidence": Rule("Points below this probability are never trusted.", (0, 1), live=True),
+    "keep_fraction": Rule(
+        "The share to trust of the points above min_confidence.", (0, 1), live=True
+    ),
+    "sure_confidence": Rule(
+        "keep_fraction never drops points above this probability.", (0, 1), live=True
+    ),
+    "min_quality": Rule("Frames of a lower quality are refused.", (0, 1), live=True),
+    "min_depth": Rule("Nearer points are not trusted, in metres.", (0, 10000), live=True),
+    "max_depth": Rule("Further points are not trusted, in metres.", (0, 10000), live=True),
+    "cloud_step": Rule("The cloud takes every nth row and column.", (1, 16), live=True),
+    "confidence_model": Rule("A file from `stereo-conf fit`; empty for the built-in model."),
+    "threads": Rule("Threads of the CPU back end; 0 for one on each core.", (0, 256)),
+}
+
+
+def checked_settings(changes: Mapping[str, Any], base: Settings = Settings()) -> Settings:
+    settings = base._replace(**checked_values(changes, base._asdict(), RULES))
+    if settings.min_depth >= settings.max_depth:
+        raise InputError(
+            f"min_depth ({settings.min_depth:g}) must be below max_depth ({settings.max_depth:g})"
+        )
+    return settings
+
+
+def checked_values(
+    values: Mapping[str, Any], defaults: Mapping[str, Any], rules: Mapping[str, Rule]
+) -> Dict[str, Any]:
+    """The values in their declared types, or one InputError that names every bad one."""
+    checked, problems = {}, []
+    for name, value in values.items():
+        try:
+            if name not in rules:
+                raise InputError(unknown_name("setting", name, rules))
+            checked[name] = _checked(name, value, type(defaults[name]), rules[name])
+        except InputError as problem:
+            problems.append(str(problem))
+    if problems:
+        raise InputError("; ".join(problems))
+    return checked
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    close = difflib.get_close_matches(str(name), names, 1)
+    fix = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
+    return f"there is no {kind} {name!r}: {fix}"
+
+
+def _checked(name: str, value: Any, kind: type, rule: Rule) -> Any:
+    if rule.limits:
+        low, high = rule.limits
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        valid = is_number and low <= value <= high and (kind is float or value == int(value))
+        expected = f"a {'whole ' if kind is int else ''}number from {low} to {high}"
+    elif rule.choices:
+        valid, expected = value in rule.choices, f"one of {', '.join(rule.choices)}"
+    else:
+        valid, expected = isinstance(value, (str, os.PathLike)), "text"
+    if not valid:
+        raise InputError(f"{name} is {value!r}: it must be {expected}")
+    return kind(value)
