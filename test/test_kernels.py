@@ -1,0 +1,108 @@
+"""Each back end gives the oracle's bytes, and so each other's."""
+
+import functools
+
+import numpy as np
+import pytest
+from support import oracle, pairs
+
+from stereo_conf_node import Camera, Matcher
+from stereo_conf_node.selection import projection_for, selection_for
+from stereo_conf_node.simulation import Sensor, furnished_room
+
+CAMERA = Camera(90.0, 91.0, 40.3, 20.7, 0.05, cx_offset=-0.37)
+OUTPUTS = ("disparity", "confidence", "trusted", "depth", "points")
+
+
+def assert_same_bytes(result, expected):
+    for name in OUTPUTS:
+        actual, wanted = getattr(result, name), expected[name]
+        assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), name
+        np.testing.assert_array_equal(actual.view(np.uint8), wanted.view(np.uint8), name)
+
+
+def check(matcher, left, right):
+    selection, projection = (
+        selection_for(matcher.settings, CAMERA),
+        projection_for(CAMERA, left.shape),
+    )
+    expected = oracle.match(left, right, matcher.engine.program, selection, projection)
+    result = matcher.match(left, right, CAMERA)
+    assert_same_bytes(result, expected)
+    assert result.trusted_share == expected["trusted"].mean()
+    return result
+
+
+@pytest.mark.parametrize(
+    ("seed", "height", "width", "count", "lowest"),
+    [
+        (0, 61, 131, 64, 0),
+        (1, 150, 67, 8, 0),
+        (2, 147, 128, 8, -3),
+        (3, 40, 193, 37, -20),
+        (4, 33, 160, 37, 9),
+        (5, 22, 301, 129, -5),
+        (6, 18, 330, 256, 0),
+    ],
+)
+def test_awkward_sizes_and_ranges(make_matcher, seed, height, width, count, lowest):
+    matcher = make_matcher(seed, num_disparities=count, min_disparity=lowest, min_quality=0)
+    check(matcher, *pairs.cluttered(height, width, lowest, lowest + count, seed))
+    plane = pairs.noisy(pairs.shifted(height, width, max(lowest + count // 3, 2), seed))
+    assert check(matcher, *plane).trusted.mean() > 0.25
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 70), (70, 1), (2, 2), (3, 5), (7, 64), (9, 65)])
+def test_tiny_images(make_matcher, shape):
+    left, right = np.random.RandomState(0).randint(0, 256, (2, *shape), np.uint8)
+    check(make_matcher(sum(shape), min_quality=0, min_confidence=0), left, right)
+
+
+@pytest.mark.parametrize("lowest", [-1024, 1024])
+def test_a_range_wholly_off_the_image_answers_nothing(make_matcher, lowest):
+    result = check(make_matcher(min_disparity=lowest, min_quality=0), *pairs.shifted(12, 40, 3))
+    assert np.isnan(result.disparity).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ties_break_alike_in_any_order(make_matcher, seed):
+    matcher = make_matcher(seed, num_disparities=37, min_quality=0, min_confidence=0)
+    y, x = np.indices((36, 90))
+    sparse = np.random.RandomState(0).uniform(size=x.shape) < 0.01
+    for image in (0 * x, x // 2 % 2 * 255, (x // 4 + y // 4) % 2 * 255, x, sparse * 255):
+        check(matcher, image.astype(np.uint8), np.roll(image, -3, 1).astype(np.uint8))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        dict(min_confidence=0, keep_fraction=0.4, sure_confidence=1),
+        dict(min_confidence=0.3, keep_fraction=1),
+        dict(keep_fraction=0, sure_confidence=1),
+        dict(keep_fraction=0, sure_confidence=0.9),
+        dict(min_confidence=1),
+        dict(cloud_step=3, min_depth=0.3, max_depth=0.6),
+    ],
+)
+def test_selections(make_matcher, settings):
+    matcher = make_matcher(2, num_disparities=37, min_quality=0, **settings)
+    check(matcher, *pairs.cluttered(100, 110, 3, 20))
+
+
+def test_a_change_of_size_leaves_nothing_behind(make_matcher):
+    matcher = make_matcher(min_quality=0)
+    for seed, shape in enumerate([(30, 100), (17, 71), (30, 100), (30, 100)]):
+        check(matcher, *pairs.cluttered(*shape, 0, 20, seed))
+
+
+@functools.lru_cache(maxsize=None)
+def full_frame():
+    pair = Sensor().capture(furnished_room(1000))[:2]
+    return pair, Matcher(backend="cpu", threads=1).match(*pair, Sensor().camera)._asdict()
+
+
+def test_a_full_frame_equals_the_cpu(make_matcher):
+    pytest.importorskip("numba")
+    pair, expected = full_frame()
+    assert_same_bytes(make_matcher(5).match(*pair, Sensor().camera), expected)
+    assert len(expected["points"]) > 200_000
