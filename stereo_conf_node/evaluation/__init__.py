@@ -1,0 +1,1 @@
+"""Offline tools that measure and fit the confidence against ground truth."""
