@@ -11,8 +11,8 @@ typedef unsigned long long u64;
 
 constexpr u32 ALL_LANES = 0xffffffffu;
 
-// The volume holds two 16-bit candidates in a word.
-constexpr int PAIRS = (CANDIDATES + 1) / 2;
+// The volume holds two 16-bit candidates in a word, and an even number of words for a cell.
+constexpr int PAIRS = (CANDIDATES + 3) / 4 * 2;
 
 // A key is cost << 8 | candidate, so that ties break alike in any order of reduction.
 constexpr u32 NO_KEY = 0xffffffffu;
@@ -30,9 +30,14 @@ struct Frame {
         slots(2 * (columns + PAIRS + 1)), volume_pitch((columns + TILE - 1) / TILE * TILE * PAIRS),
         cell_pitch(columns + 2 * MARGIN) {}
 
-  // Descriptors also exist for VERTICAL_REACH rows above and below the frame.
-  INLINE int descriptor(int side, int row, int slot) const {
-    return (side * (rows + 2 * VERTICAL_REACH) + row + VERTICAL_REACH) * slots + slot;
+  // Descriptors also exist for VERTICAL_REACH rows above and below the frame. The right image
+  // has one at every slot; the left image's follow, one for every cell.
+  INLINE int right_descriptor(int row, int slot) const {
+    return (row + VERTICAL_REACH) * slots + slot;
+  }
+
+  INLINE int left_descriptor(int row, int column) const {
+    return right_descriptor(rows + VERTICAL_REACH, 0) + (row + VERTICAL_REACH) * (slots / 2) + column;
   }
 
   INLINE int nearest_cell(int row, int column) const {

@@ -1,4 +1,5 @@
-// The census word, gradient and mean grey of the cell that starts at each slot of both images.
+// The census word, gradient and mean grey of the cell that starts at each slot of the right
+// image and at every other column of the left.
 // A thread walks down one column of a tile; blockIdx.z is the image.
 
 constexpr int HALO = 3;  // columns to the left of a tile that its first slot depends on
@@ -65,15 +66,17 @@ describe(const u8* __restrict__ images, u64* __restrict__ words, short* __restri
   __syncthreads();
 
   if (t < HALO || t >= HALO + DESCRIBE_SLOTS || slot >= frame.slots) return;
-  int at = frame.descriptor(side, first_row, slot);
+  int at = side ? frame.right_descriptor(first_row, slot) : frame.left_descriptor(first_row, slot / 2);
+  const int pitch = side ? frame.slots : frame.slots / 2;
   int key = (side * frame.rows + first_row) * frame.slots + slot;
 #pragma unroll
-  for (int i = 0; i < DESCRIBE_ROWS; ++i, at += frame.slots, key += frame.slots) {
+  for (int i = 0; i < DESCRIBE_ROWS; ++i, at += pitch, key += frame.slots) {
     if (first_row + i >= frame.rows + VERTICAL_REACH) break;
+    if (u32(first_row + i) < u32(frame.rows)) keys[key] = NO_KEY;
+    if (!side && slot % 2) continue;
     const int gradient = (sums[i][t + 1] + sums[i][t + 2] - sums[i][t - 1] - sums[i][t]) >> 3;
     words[at] = u64(bits[i][t]) << 32 | bits[i][t + 1];
     gradients[at] = u32(x) < u32(width) ? gradient : OFF_IMAGE;
     greys[at] = (plain[i][t] + plain[i][t + 1] + 2) >> 2;
-    if (u32(first_row + i) < u32(frame.rows)) keys[key] = NO_KEY;
   }
 }

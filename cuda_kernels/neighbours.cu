@@ -36,8 +36,9 @@ struct Survey {
     const Cell cell = fetch(centre + dy * pitch, dx);
     const int difference = int(cell.disparity) - int(own.disparity);
     const int tolerance = CELL_STEPS + max(SLANT_DOWN * abs(dy), SLANT_ACROSS * abs(dx));
-    const bool agrees = abs(difference) <= tolerance;
-    return {cell, difference, agrees, difference < -tolerance, agrees ? int(cell.strength) : 0};
+    const int surprise = difference - FLOOR_LEAN * dy;
+    const bool agrees = abs(surprise) <= tolerance;
+    return {cell, difference, agrees, surprise < -tolerance, agrees ? int(cell.strength) : 0};
   }
 
   INLINE void adjacent() {

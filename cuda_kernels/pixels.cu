@@ -27,7 +27,7 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* cou
     for (int i = 0; i < 4; ++i) {
       const int row = y / 2 + i / 2 * (2 * (y % 2) - 1), column = x / 2 + i % 2 * (2 * (x % 2) - 1);
       closest[i] = fetch(grades, frame.nearest_cell(row, column));
-      const int challenge = abs(int(closest[i].grey) - grey) + handicaps[i];
+      const int step = abs(int(closest[i].grey) - grey), challenge = step ? step + handicaps[i] : 0;
       if (challenge < mismatch) mismatch = challenge, chosen = closest[i];
     }
     int pull = 0;
@@ -37,7 +37,9 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* cou
       if (abs(difference) <= BLEND_TOLERANCE) pull += shares[i] * difference;
     }
     const int steps = int(chosen.disparity) * (PIXEL_STEPS / CELL_STEPS) + ((pull + 2) >> 2);
-    trusted = chosen.rank >= counts[0] && steps >= farthest && steps <= nearest;
+    const int right_x = x - min_disparity - (steps >> 8);  // rounded up
+    trusted = chosen.rank >= counts[0] && steps >= farthest && steps <= nearest && right_x > 0 &&
+              right_x < width;
     is_point = trusted && (cloud_step == 1 || (x % cloud_step == 0 && y % cloud_step == 0));
 
     const float disparity = to_disparity(steps, min_disparity), nan = __int_as_float(0x7fc00000);

@@ -53,7 +53,7 @@ INLINE void filter_tile(const u32* cells, u32* out, int count, u32 lane_weight,
 INLINE u32 find_winner(const u32* curve, u32 (*window)[WINDOW]) {
   u32 best = NO_KEY;
 #pragma unroll 8
-  for (int pair = 0; pair < PAIRS; ++pair)
+  for (int pair = 0; pair < (CANDIDATES + 1) / 2; ++pair)
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const int candidate = 2 * pair + half;
@@ -92,9 +92,9 @@ reduce_rows(u32* volume, const u8* __restrict__ greys, const u16* __restrict__ w
   u32* const row_volume = volume + row * frame.volume_pitch;
   u32* const reverse = keys + row * frame.slots + 1;
   u32* const claims = reverse + frame.rows * frame.slots;
-  const u8* const grey = greys + frame.descriptor(0, row, 0);
+  const u8* const grey = greys + frame.left_descriptor(row, 0);
   const auto weight_between = [&](int one, int other) {
-    return weights[256 + abs(grey[2 * min(one, last)] - grey[2 * min(max(other, 0), last)])];
+    return weights[256 + abs(grey[min(one, last)] - grey[min(max(other, 0), last)])];
   };
 
   u32 leftward[PAIRS_PER_LANE], rightward[PAIRS_PER_LANE];

@@ -27,7 +27,8 @@ verify(const Peak* __restrict__ peaks, const u32* __restrict__ keys, const u64* 
     // A claim one slot away takes one of the cell's two columns, so it needs one on each side.
     const int claimant = min(claims[0], max(claims[-1], claims[1])) & 255;
     const int right_x = slot - max_disparity, edge = min(right_x, width - 1 - right_x);
-    const bool failed = abs(reverse_winner - winner) > 1, capped = failed || at_end || edge < 0;
+    const bool failed = abs(reverse_winner - winner) > 1;
+    const bool capped = failed || at_end || edge < 0;
     const bool unanswered = abs(claimant - winner) > RIVAL_DISTANCE || edge < 0;
 
     // Compare sub-pixel floors: an alias at a whole disparity beats the truth at a half.
@@ -35,8 +36,8 @@ verify(const Peak* __restrict__ peaks, const u32* __restrict__ keys, const u64* 
     const int second = min(int(peak.second), rival);
     const int ratio = u32(128 * (second - floor)) / u32(second + AGGREGATED_BIT);
 
-    const int left = frame.descriptor(0, row, 2 * column), grey = greys[left];
-    const int residual = grey - greys[frame.descriptor(1, row, slot)];
+    const int left = frame.left_descriptor(row, column), grey = greys[left];
+    const int residual = grey - greys[frame.right_descriptor(row, slot)];
     Cell cell;
     cell.disparity = (CANDIDATES - 1 - winner) * CELL_STEPS + (below < above ? shift : -shift);
     cell.strength = capped || !inside ? 0 : min(ratio, MAX_STRENGTH);

@@ -5,12 +5,14 @@ from typing import NamedTuple, Optional
 import cv2
 import numpy as np
 
+from .settings import Settings
+
 _PATCH = 32
 _GRID = (3, 5)
 _ROW_REACH = 12
 _MIN_CORRELATION = 0.75
 _MIN_PATCHES = 3
-MAX_ROW_ERROR = 0.8  # pixels; matching suffers badly beyond this
+MAX_ROW_ERROR = 1.3  # pixels; a healthy D435 can measure 0.7
 
 
 class Offset(NamedTuple):
@@ -26,9 +28,15 @@ class Offset(NamedTuple):
         )
 
 
-def measure_offset(left: np.ndarray, right: np.ndarray, reach: int) -> Optional[Offset]:
-    """None where too few patches find one clear match within `reach` columns."""
+def row_problem(left: np.ndarray, right: np.ndarray, settings: Settings) -> str:
+    offset = measure_offset(left, right, settings)
+    return offset.row_problem() if offset else ""
+
+
+def measure_offset(left: np.ndarray, right: np.ndarray, settings: Settings) -> Optional[Offset]:
+    """Looks twice as far as the matcher. None where too few patches find one clear match."""
     height, width = left.shape
+    reach = 2 * max(-settings.min_disparity, settings.max_disparity, 48)
     if min(height, width) < _PATCH + 2 * _ROW_REACH:
         return None
     rows = np.linspace(_ROW_REACH, height - _PATCH - _ROW_REACH, _GRID[0] + 2)[1:-1]

@@ -40,6 +40,12 @@ class Camera(NamedTuple):
         parallax = np.asarray(disparity, np.float64) - self.cx_offset
         return self.fx * self.baseline / np.where(parallax > 0, parallax, np.nan)
 
+    def project(self, points: np.ndarray) -> Tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, column and disparity that each of a cloud's points came from."""
+        x, y, z = (points[axis].astype(np.float64) for axis in "xyz")
+        row, column = np.rint([y / z * self.fy + self.cy, x / z * self.fx + self.cx]).astype(int)
+        return row, column, self.fx * self.baseline / z + self.cx_offset
+
     def rays(self, height: int, width: int) -> Tuple[np.ndarray, np.ndarray]:
         """x/z for each column and y/z for each row."""
         return (

@@ -10,10 +10,10 @@ MAX_SIDE = 8192
 MAX_PIXELS = 4096 * 4096
 
 
-def check_size(height: int, width: int) -> None:
+def check_size(height: int, width: int, name: str = "the image") -> None:
     if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE and height * width <= MAX_PIXELS):
         raise InputError(
-            f"an image of {width}x{height} is outside the limits of 1 to {MAX_SIDE} pixels a side "
+            f"{name} is {width}x{height}, outside the limits of 1 to {MAX_SIDE} pixels a side "
             f"and {MAX_PIXELS:,} in all: choose another resolution"
         )
 

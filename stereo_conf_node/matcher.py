@@ -7,7 +7,7 @@ import numpy as np
 
 from .backends import constants as c
 from .backends import start_engine
-from .backends.engine import NO_PROJECTION, Program
+from .backends.engine import NO_PROJECTION, POINT, Program
 from .backends.tables import LEVEL_PROBABILITIES, smoothing_weights
 from .camera import Camera
 from .errors import InputError
@@ -90,6 +90,21 @@ class Matcher:
         """Compile every kernel now, so that the first frame does not wait."""
         blank = np.zeros(shape, np.uint8)
         self.match(blank, blank, Camera(1.0, 1.0, 0.0, 0.0, 1.0))
+
+
+def refused(
+    reason: str, shape: Optional[Tuple[int, ...]], matched: Optional[Result] = None
+) -> Result:
+    """A result that trusts nothing. It keeps the disparity and confidence of `matched`."""
+    return (matched or Result(False, "", 0.0, 0.0, 1.0))._replace(
+        usable=False,
+        reason=reason,
+        trusted_share=0.0,
+        cut_confidence=1.0,
+        trusted=np.zeros(shape, bool) if shape else None,
+        points=np.zeros(0, POINT),
+        depth=np.full(shape, np.nan, np.float32) if shape else None,
+    )
 
 
 def program_for(settings: Settings) -> Program:

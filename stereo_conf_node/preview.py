@@ -1,6 +1,6 @@
 """Pictures of a result, for people."""
 
-from typing import Sequence, Tuple
+from typing import Sequence
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ from .matcher import Result
 def preview(left: np.ndarray, result: Result) -> np.ndarray:
     """The left image, every answer, the confidence and the trusted answers, as one BGR image."""
     sample = result.disparity[result.trusted if result.trusted.any() else result.confidence > 0]
-    span = np.percentile(sample[::7], [0.5, 99.5]) if len(sample) else (0, 1)
+    span = np.percentile(sample[::7], [0.5, 99.5]).tolist() if len(sample) else (0, 1)
     answers = coloured(result.disparity, span)
     verdict = f"trusted: {result.trusted_share:.0%}" if result.usable else "frame refused"
     confidence = cv2.applyColorMap(result.confidence, cv2.COLORMAP_VIRIDIS)
@@ -31,9 +31,9 @@ def coloured(disparity: np.ndarray, span: Sequence[float]) -> np.ndarray:
     return colours * np.isfinite(disparity)[..., None]
 
 
-def captioned(image: np.ndarray, text: str, corner: Tuple[int, int] = (8, 20)) -> np.ndarray:
+def captioned(image: np.ndarray, text: str) -> np.ndarray:
     banner = np.zeros((28, image.shape[1], 3), np.uint8)
     cv2.putText(
-        banner, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA
+        banner, text, (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA
     )
     return np.vstack([banner, image])

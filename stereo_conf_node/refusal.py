@@ -40,10 +40,10 @@ def _exposure_problem(left: np.ndarray, right: np.ndarray) -> str:
 
 
 def _geometry_problem(left: np.ndarray, right: np.ndarray, settings: Settings) -> str:
-    lowest, highest = settings.min_disparity, settings.min_disparity + settings.num_disparities - 1
+    lowest, highest = settings.min_disparity, settings.max_disparity
     if np.array_equal(left, right):
         return "the two images are identical: connect the left and the right camera, not one twice"
-    offset = measure_offset(left, right, reach=2 * max(-lowest, highest, 48))
+    offset = measure_offset(left, right, settings)
     if offset is None:
         return (
             "nothing in the left image matches the right: check for noise or a bare scene (lower "

@@ -23,13 +23,17 @@ class Settings(NamedTuple):
     min_disparity: int = 0
     min_confidence: float = 0.85
     keep_fraction: float = 0.85
-    sure_confidence: float = 0.95
+    sure_confidence: float = 0.93
     min_quality: float = 0.1
     min_depth: float = 0.0
     max_depth: float = 100.0
     cloud_step: int = 1
     confidence_model: str = ""
     threads: int = 0
+
+    @property
+    def max_disparity(self) -> int:
+        return self.min_disparity + self.num_disparities - 1
 
 
 RULES = {

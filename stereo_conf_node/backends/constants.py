@@ -49,7 +49,8 @@ RIVAL_DISTANCE = 2  # claims on one right pixel that differ by more come from tw
 
 # Two cells agree within a pixel, plus what a slanted surface adds for each cell between them.
 SLANT_ACROSS = 13
-SLANT_DOWN = 20
+SLANT_DOWN = 28
+FLOOR_LEAN = 12  # the vertical allowance is centred on this slope, as floors come nearer downwards
 LIKENESS_RANGE = 16  # grey levels
 
 # The spacing, in cells, of the 5x5 grids that cues are summed over.
@@ -73,7 +74,8 @@ BLANK_LEVEL = 1
 DITHERS = 16
 RANKS = LEVELS * DITHERS
 
-# A pixel follows the nearest in grey of its four closest cells, plus these handicaps.
+# A pixel follows the nearest in grey of its four closest cells, plus these handicaps. The
+# very same grey has none, so that a flat patch keeps all of its pixels.
 SIDE_HANDICAP = 2
 CORNER_HANDICAP = 3
 BLEND_TOLERANCE = 80  # cell steps

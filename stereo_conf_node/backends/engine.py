@@ -13,7 +13,7 @@ POINT = np.dtype(
         "itemsize": 16,
     }
 )
-IMAGE_TYPES = {
+IMAGE_TYPES: Dict[str, np.dtype] = {
     "disparity": np.dtype(np.float32),
     "confidence": np.dtype(np.uint8),
     "trusted": np.dtype(np.bool_),

@@ -123,8 +123,8 @@ def neighbours(cells, offsets):
     inside = (y + dy >= 0) & (y + dy <= y.max()) & (x + dx >= 0) & (x + dx <= x.max())
     tolerance = c.CELL_STEPS + np.maximum(c.SLANT_DOWN * np.abs(dy), c.SLANT_ACROSS * np.abs(dx))
     seen["difference"] = seen["disparity"] - cells["disparity"]
-    seen["agrees"] = np.abs(seen["difference"]) <= tolerance
-    seen["behind"] = seen["difference"] < -tolerance
+    seen["agrees"] = np.abs(seen["difference"] - c.FLOOR_LEAN * dy) <= tolerance
+    seen["behind"] = seen["difference"] - c.FLOOR_LEAN * dy < -tolerance
     seen["strength"] = seen["strength"] * inside
     seen["support"] = seen["strength"] * seen["agrees"]
     seen["likeness"] = np.maximum(c.LIKENESS_RANGE - np.abs(seen["grey"] - cells["grey"]), 0)
@@ -212,13 +212,15 @@ def match(left, right, program, selection, projection):
         np.array([clamped(p, *at) for at in closest]) for p in (cells["grey"], smoothed, ranks)
     )
     handicap = np.reshape([0, c.SIDE_HANDICAP, c.SIDE_HANDICAP, c.CORNER_HANDICAP], (4, 1, 1))
-    chosen = (np.abs(grey - left) + handicap).argmin(0), y, x
+    chosen = (np.abs(grey - left) + handicap * (grey != left)).argmin(0), y, x
     difference = disparities - disparities[chosen]
     pull = np.tensordot([9, 3, 3, 1], difference * (np.abs(difference) <= c.BLEND_TOLERANCE), 1)
     steps = 4 * disparities[chosen] + ((pull + 2) >> 2)
 
     confidence = LEVEL_CONFIDENCE[rank[chosen] // c.DITHERS]
     trusted = (rank[chosen] >= cut) & (steps >= selection.farthest) & (steps <= selection.nearest)
+    right_x = x - (steps // c.PIXEL_STEPS + program.min_disparity)
+    trusted &= (right_x > 0) & (right_x < left.shape[1])
     disparity = (steps / c.PIXEL_STEPS + program.min_disparity).astype(np.float32)
     depth = np.full_like(disparity, np.nan)
     depth[trusted] = projection.focal_baseline / (disparity[trusted] - projection.cx_offset)

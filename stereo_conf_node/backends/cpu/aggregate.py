@@ -35,11 +35,12 @@ def sweep_left(
     descriptors: Descriptors,
     weights: np.ndarray,
     curves: Curves,
+    out: np.ndarray,
     lanes: Vector,
 ) -> None:
     """Take in the costs of row `newest`, and filter the row VERTICAL_REACH above it."""
     row, grey = newest - c.VERTICAL_REACH, descriptors.grey[LEFT]
-    out, inside = curves.aggregated[row % len(curves.aggregated)], 0 <= newest < geometry.rows
+    inside = 0 <= newest < geometry.rows
     carried, previous_grey = (lanes & 0) + c.BORDER_COST, grey[row % RING, 2 * geometry.columns - 2]
     for x in range(geometry.columns - 1, -1, -1):
         cost = (
@@ -70,12 +71,12 @@ def sweep_right(
     row: int,
     descriptors: Descriptors,
     weights: np.ndarray,
-    curves: Curves,
+    out: np.ndarray,
     winners: Winners,
     lanes: Vector,
 ) -> None:
     """Finish the row's filter, and reduce it over candidates and over slots."""
-    grey, out = descriptors.grey[LEFT, row % RING], curves.aggregated[row % len(curves.aggregated)]
+    grey = descriptors.grey[LEFT, row % RING]
     nothing = lanes | c.NO_COST
     padding = where(lanes >= geometry.candidates, nothing, 0)
     carried, previous_grey = (lanes & 0) + c.BORDER_COST, grey[0]

@@ -7,7 +7,7 @@ import numpy as np
 from .. import constants as c
 from ..cues import Cue
 from ..engine import Program, blocks
-from .simd import BLOCK, LANES
+from .simd import LANES
 
 MARGIN = LANES  # cells of repeated edge on each side of a row; covers the widest grid
 LEFT, RIGHT = 0, 1
@@ -20,6 +20,7 @@ class Geometry(NamedTuple):
     rows: int  # of cells
     columns: int
     candidates: int
+    min_disparity: int
     max_disparity: int
 
 
@@ -109,8 +110,8 @@ def frame_buffers(geometry: Geometry) -> Tuple[np.ndarray, Cells, np.ndarray, Pi
 
 
 def band_buffers(geometry: Geometry, program: Program, start: int, stop: int) -> Band:
-    pitch, lanes = _pitch(geometry), blocks(geometry.candidates, BLOCK) * BLOCK
-    slots = 2 * pitch + blocks(lanes, LANES) * LANES + 4 * LANES
+    pitch, lanes = _pitch(geometry), blocks(geometry.candidates, LANES) * LANES
+    slots = 2 * pitch + lanes + 4 * LANES
     right_x = np.arange(slots) - geometry.max_disparity
     descriptors = Descriptors(
         pixels=aligned((2, RING, slots), np.uint8),

@@ -9,10 +9,10 @@ import numpy as np
 from .. import constants as c
 from ..engine import IMAGE_TYPES, POINT, Engine, Outputs, Program, Projection, Selection, blocks
 from . import stages
-from .buffers import LEFT, RIGHT, Band, Geometry, band_buffers, frame_buffers
+from .buffers import LEFT, RIGHT, Band, Geometry, aligned, band_buffers, frame_buffers
 from .confidence import find_cut
 from .pixels import Images, expand, pack
-from .simd import BLOCK
+from .simd import LANES
 
 _MIN_BAND_ROWS = 24  # a band repeats six rows of its neighbours' work
 
@@ -25,12 +25,18 @@ class CpuEngine(Engine):
         self.threads = threads or numba.config.NUMBA_NUM_THREADS
         self.description = f"the CPU ({self.threads} thread{'s' * (self.threads > 1)})"
         self._pool = ThreadPoolExecutor(max(self.threads - 1, 1), "stereo_conf")
-        self._lane_blocks = (0,) * blocks(program.num_disparities, BLOCK)
+        self._lane_blocks = (0,) * blocks(program.num_disparities, LANES)
 
     def _allocate(self, height: int, width: int) -> None:
         program, rows = self.program, blocks(height, 2)
         self.geometry = Geometry(
-            height, width, rows, blocks(width, 2), program.num_disparities, program.max_disparity
+            height,
+            width,
+            rows,
+            blocks(width, 2),
+            program.num_disparities,
+            program.min_disparity,
+            program.max_disparity,
         )
         self.images, self.cells, self.cues, self.pixels = frame_buffers(self.geometry)
         count = max(min(self.threads, rows // _MIN_BAND_ROWS), 1)
@@ -47,11 +53,22 @@ class CpuEngine(Engine):
         rest = (self.images, self.program.weights, self._lane_blocks, self.cells, self.cues)
         self._each_band(lambda band: stages.search(self.geometry, band, *rest))
 
+    def search_volume(self) -> np.ndarray:
+        """As `search`, but keep every aggregated cost: uint16 (rows, columns, candidates)."""
+        bands, geometry = self.bands, self.geometry
+        volume = aligned((geometry.rows, *bands[0].curves.aggregated.shape[1:]), np.uint16)
+        self.bands = [b._replace(curves=b.curves._replace(aggregated=volume)) for b in bands]
+        try:
+            self.search()
+        finally:
+            self.bands = bands
+        return volume[..., : geometry.candidates]
+
     def grade(self) -> np.ndarray:
         tallies = sum(band.tallies[: c.TALLY_HISTOGRAM] for band in self.bands)
         rest = (self.program, tallies, self.cells, self.cues)
         self._each_band(lambda band: stages.grade(self.geometry, band, *rest))
-        self._histogram = sum(band.tallies[c.TALLY_HISTOGRAM :] for band in self.bands)
+        self._histogram = np.sum([band.tallies[c.TALLY_HISTOGRAM :] for band in self.bands], axis=0)
         return self._histogram
 
     def emit(

@@ -63,7 +63,7 @@ def _tolerance(dy: int, dx: int) -> int:
 
 @inline
 def _agrees(spot: _Spot, dy: int, dx: int) -> Vector:
-    return abs(_difference(spot, dy, dx)) <= _tolerance(dy, dx)
+    return abs(_difference(spot, dy, dx) - c.FLOOR_LEAN * dy) <= _tolerance(dy, dx)
 
 
 @inline
@@ -117,7 +117,9 @@ def _mid_grid(spot: _Spot, cues: np.ndarray) -> Tuple[Vector, Vector, Vector]:
             flags, strength = load(cells.flags, at), _support(spot, dy, dx)
             support += strength
             like_support += strength * likeness
-            behind += where(_difference(spot, dy, dx) < -_tolerance(dy, dx), likeness, 0)
+            behind += where(
+                _difference(spot, dy, dx) < c.FLOOR_LEAN * dy - _tolerance(dy, dx), likeness, 0
+            )
             failures += flags & c.REVERSE_FAILED
             texture += load(cells.texture, at)
             residual += load(cells.residual, at)

@@ -8,7 +8,7 @@ from .. import constants as c
 from ..engine import Projection, Selection
 from .buffers import LEFT, MARGIN, Cells, Geometry, Pixels
 from .jit import inline, kernel
-from .simd import LANES, Vector, convert, evens, interleave, load, odds, store, where
+from .simd import LANES, Vector, columns, convert, evens, interleave, load, odds, store, where
 
 
 class Images(NamedTuple):
@@ -33,7 +33,7 @@ def expand(
     pixels: Pixels,
     out: Images,
 ) -> Tuple[int, int]:
-    """Fill the pixels of some rows of cells. Return how many are trusted and how many are points."""
+    """Fill the pixels of some rows of cells. Return the counts of trusted ones and of points."""
     trusted_count = point_count = 0
     for y in range(2 * start, min(2 * stop, geometry.height)):
         for x in range(0, geometry.columns, LANES):
@@ -42,6 +42,9 @@ def expand(
             odd = _pixel(geometry, y, x, 1, convert(odds(low, high), np.int16), cells)
             steps, rank = interleave(even[0], odd[0]), interleave(even[1], odd[1])
             in_range = (steps >= selection.farthest) & (steps <= selection.nearest)
+            left_x = convert(interleave(2 * columns(), 2 * columns() + 1), np.int16) + 2 * x
+            right_x = left_x - geometry.min_disparity - convert(steps >> 8, np.int16)  # rounded up
+            in_range &= (right_x > 0) & (right_x < geometry.width)
             store(pixels.steps, (y, 2 * x), steps)
             store(pixels.confidence, (y, 2 * x), interleave(even[2], odd[2]))
             store(pixels.trusted, (y, 2 * x), (rank >= cut) & in_range)
@@ -96,7 +99,8 @@ def _pixel(
     disparity, rank = load(cells.smoothed, own), load(cells.rank, own)
     confidence = load(cells.confidence, own)
     for i in range(1, 4):
-        challenge = abs(load(cells.grey, closest[i]) - grey) + handicaps[i]
+        step = abs(load(cells.grey, closest[i]) - grey)
+        challenge = where(step == 0, step, step + handicaps[i])
         better, mismatch = challenge < mismatch, min(challenge, mismatch)
         disparity = where(better, load(cells.smoothed, closest[i]), disparity)
         rank = where(better, load(cells.rank, closest[i]), rank)
@@ -137,13 +141,12 @@ def _count(trusted: np.ndarray, width: int, step: int) -> int:
     count = np.uint16(0)
     for i in range((width + step - 1) // step):
         count = np.uint16(count + trusted[np.uintp(i * step)])
-    return np.intp(count)
+    return int(count)
 
 
 @inline
 def _disparity(geometry: Geometry, steps: int) -> np.float32:
-    min_disparity = geometry.max_disparity - geometry.candidates + 1
-    return np.float32(steps) * np.float32(1 / c.PIXEL_STEPS) + np.float32(min_disparity)
+    return np.float32(steps) * np.float32(1 / c.PIXEL_STEPS) + np.float32(geometry.min_disparity)
 
 
 @inline

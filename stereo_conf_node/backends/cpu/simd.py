@@ -14,8 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 32  # of a vector along an image row
-BLOCK = 16  # other vectors have a multiple of this many lanes
+LANES = 32  # of a vector along an image row; other vectors have a multiple of this
+
 
 Vector = Any
 _I32 = ir.IntType(32)
@@ -24,6 +24,8 @@ _I32 = ir.IntType(32)
 class VectorType(types.Type):
     def __init__(self, element: Any, lanes: int) -> None:
         self.element, self.lanes = element, lanes
+        # LLVM splits other widths into scalars between loop iterations. It drops unused lanes.
+        self.width = 1 << (lanes - 1).bit_length()
         super().__init__(f"Vector({element} x {lanes})")
 
 
@@ -31,11 +33,17 @@ class VectorType(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
         element = manager.lookup(kind.element).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
+        super().__init__(manager, kind, ir.VectorType(element, kind.width))
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(order))(list(order)))
+
+
+def _resized(builder: Any, vector: Any, count: int) -> Any:
+    """The first `count` lanes, with undefined ones added if need be."""
+    order = [min(lane, vector.type.count) for lane in range(count)]
+    return _shuffle(builder, vector, vector.type(ir.Undefined), order)
 
 
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, kind: VectorType) -> Any:
@@ -43,7 +51,7 @@ def _as_vector(context: Any, builder: Any, value: Any, given: Any, kind: VectorT
         return value
     scalar = context.cast(builder, value, given, kind.element)
     single = builder.insert_element(context.get_value_type(kind)(ir.Undefined), scalar, _I32(0))
-    return _shuffle(builder, single, single, [0] * kind.lanes)
+    return _shuffle(builder, single, single, [0] * kind.width)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -148,9 +156,13 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: int
 
 
 def _loader(array: Any, lanes: int) -> Any:
-    return VectorType(array.dtype, lanes), lambda context, builder, signature, values: builder.load(
-        _address(context, builder, signature, values, lanes), align=1
-    )
+    kind = VectorType(array.dtype, lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        loaded = builder.load(_address(context, builder, signature, values, lanes), align=1)
+        return _resized(builder, loaded, kind.width)
+
+    return kind, emit
 
 
 @intrinsic
@@ -186,7 +198,8 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         wanted = ir.VectorType(context.get_data_type(array.dtype), vector.lanes)
-        value = _converted(builder, values[2], vector.element, array.dtype, wanted)
+        used = _resized(builder, values[2], vector.lanes)
+        value = _converted(builder, used, vector.element, array.dtype, wanted)
         builder.store(value, _address(context, builder, signature, values, vector.lanes), align=1)
 
     return types.void(array, index, vector), emit
@@ -203,7 +216,7 @@ def convert(typing: Any, vector: Any, element: Any) -> Any:
 
 def _numbered(lanes: int) -> Any:
     kind = VectorType(types.uint16, lanes)
-    return kind, lambda context, *_: context.get_value_type(kind)(list(range(lanes)))
+    return kind, lambda context, *_: context.get_value_type(kind)(list(range(kind.width)))
 
 
 @intrinsic
@@ -215,8 +228,8 @@ def columns(typing: Any) -> Any:
 
 @intrinsic
 def lane_numbers(typing: Any, blocks: Any) -> Any:
-    """0, 1, 2... with BLOCK lanes for each item of a tuple, whose length Numba compiles for."""
-    kind, emit = _numbered(BLOCK * len(blocks))
+    """0, 1, 2... with LANES lanes for each item of a tuple, whose length Numba compiles for."""
+    kind, emit = _numbered(LANES * len(blocks))
     return kind(blocks), emit
 
 
@@ -243,10 +256,10 @@ def multiply_high(typing: Any, vector: Any, factor: Any) -> Any:
     """(vector * factor) >> 16 for uint16, without overflow."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wide = ir.VectorType(_I32, vector.lanes)
+        wide = ir.VectorType(_I32, vector.width)
         factors = values[0], _as_vector(context, builder, values[1], factor, vector)
         product = builder.mul(*[builder.zext(value, wide) for value in factors])
-        return builder.trunc(builder.lshr(product, wide([16] * vector.lanes)), values[0].type)
+        return builder.trunc(builder.lshr(product, wide([16] * vector.width)), values[0].type)
 
     return vector(vector, factor), emit
 
@@ -256,8 +269,7 @@ def smallest(typing: Any, vector: Any) -> Any:
     """The minimum over unsigned lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        # Repeat lanes up to a power of two, which LLVM reduces well.
-        order = [lane % vector.lanes for lane in range(1 << (vector.lanes - 1).bit_length())]
+        order = [lane % vector.lanes for lane in range(vector.width)]
         padded = _shuffle(builder, values[0], values[0], order)
         return _call(builder, "vector.reduce.umin", padded.type.element, padded)
 
@@ -266,7 +278,7 @@ def smallest(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
-    """The sum over the lanes, in their own type."""
+    """The sum over LANES lanes, in their own type."""
     return vector.element(vector), lambda _, builder, __, values: _call(
         builder, "vector.reduce.add", values[0].type.element, values[0]
     )
@@ -298,8 +310,9 @@ def _rearrangement(order: Callable[[int], Sequence[int]]) -> Any:
 
     @intrinsic
     def rearrange(typing: Any, first: Any, second: Any) -> Any:
-        picks = order(first.lanes)
+        picks = [i // first.lanes * first.width + i % first.lanes for i in order(first.lanes)]
         kind = VectorType(first.element, len(picks))
+        picks += picks[: kind.width - kind.lanes]
         return kind(first, second), lambda _, builder, __, values: _shuffle(
             builder, values[0], values[1], picks
         )

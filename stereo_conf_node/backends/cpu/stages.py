@@ -49,9 +49,10 @@ def _aggregate(
     geometry: Geometry, newest: int, band: Band, weights: np.ndarray, lane_blocks: Tuple[int, ...]
 ) -> None:
     lanes, row = lane_numbers(lane_blocks), newest - c.VERTICAL_REACH
-    sweep_left(geometry, newest, band.descriptors, weights, band.curves, lanes)
+    out = band.curves.aggregated[max(row, band.start) % len(band.curves.aggregated)]
+    sweep_left(geometry, newest, band.descriptors, weights, band.curves, out, lanes)
     if row >= band.start:
-        sweep_right(geometry, row, band.descriptors, weights, band.curves, band.winners, lanes)
+        sweep_right(geometry, row, band.descriptors, weights, out, band.winners, lanes)
 
 
 @kernel

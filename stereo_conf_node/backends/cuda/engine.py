@@ -21,13 +21,13 @@ class CudaEngine(Engine):
         self.description = f"CUDA ({device.name})"
         self._device, self._kernels = device, device.compile(s.program_source(program))
         self._buffers: Dict[str, Any] = {}
-        self._pairs = blocks(program.num_disparities, 2)
+        self._pairs = 2 * blocks(program.num_disparities, 4)
 
     def _allocate(self, height: int, width: int) -> None:
         self._size = (np.int32(height), np.int32(width))
         self._rows, self._columns = rows, columns = blocks(height, 2), blocks(width, 2)
         self._slots = 2 * (columns + self._pairs + 1)
-        descriptors = 2 * (rows + 2 * c.VERTICAL_REACH) * self._slots
+        descriptors = (rows + 2 * c.VERTICAL_REACH) * self._slots * 3 // 2
         cells, pixels = rows * columns, height * width
         sizes = {
             "images": 2 * pixels,
@@ -77,7 +77,7 @@ class CudaEngine(Engine):
         self._launch(
             "filter_columns",
             (
-                blocks(self._columns * self._pairs, s.COLUMN_THREADS),
+                blocks(self._columns * self._pairs // 2, s.COLUMN_THREADS),
                 blocks(self._rows, s.BAND_ROWS),
             ),
             (s.COLUMN_THREADS,),

@@ -22,7 +22,7 @@ FILES = (
 
 DESCRIBE_THREADS, DESCRIBE_SLOTS, DESCRIBE_ROWS = 128, 121, 8
 COLUMN_THREADS = 128
-BAND_ROWS = 42  # with the six rows of overlap, a whole number of unrolled loops
+BAND_ROWS = 60  # each band repeats six rows of its neighbours' work
 TILE = ROW_THREADS = 32
 MARGIN = 2 * constants.WIDE_STRIDE
 TILE_ROWS = 8  # of a block with a warp for each row

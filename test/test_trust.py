@@ -1,0 +1,145 @@
+"""What must and must not be trusted. The back ends are byte-equal, so the CPU stands for both."""
+
+import numpy as np
+import pytest
+from support import pairs
+
+from stereo_conf_node import Matcher
+from stereo_conf_node.simulation import Box, Kind, Pose, Room, Sensor, furnished_room, wall
+
+pytest.importorskip("numba")
+BACKGROUND = pairs.shifted(240, 424, 6)
+SENSOR = Sensor()
+FLOOR = Box(Kind.FLOOR, (-9, 0, -1), (9, 1, 9))
+
+
+def match(pair, camera=None, **settings):
+    return Matcher(backend="cpu", **settings).match(pair[0], pair[1], camera)
+
+
+def noise(mean, sigma, seed=0, shape=(2, 240, 424)):
+    return np.rint(np.random.RandomState(seed).normal(mean, sigma, shape)).clip(0, 255).astype("u1")
+
+
+@pytest.mark.parametrize("distance", [0.4, 0.75, 1.0, 1.3, 2.0, 3.0])
+def test_a_wall_is_within_one_percent(distance):
+    result = match(SENSOR.capture(wall(distance)), SENSOR.camera)
+    assert result.trusted.mean() > 0.8
+    assert np.median(result.points["z"]) == pytest.approx(distance, rel=0.01)
+
+
+@pytest.mark.parametrize("value", [0, 128, 255])
+@pytest.mark.parametrize("settings", [{}, dict(min_confidence=0, keep_fraction=1)])
+def test_a_flat_patch_is_never_trusted_and_ranks_last(value, settings):
+    result = match(pairs.with_panel(BACKGROUND, np.full((61, 90), value), 51, 151, 20), **settings)
+    assert result.usable and not result.trusted[52:111, 152:240].any()
+    assert result.confidence[52:111, 152:240].max() < result.confidence[150:, 20:].min()
+
+
+@pytest.mark.parametrize("border", [30, 31])
+def test_black_padding_is_never_trusted(border):
+    result = match([np.pad(image, border) for image in BACKGROUND])
+    inside = result.trusted[border:-border, border:-border]
+    assert inside.mean() > 0.8 and inside.sum() == result.trusted.sum()
+
+
+@pytest.mark.parametrize("sigma", [0.25, 0.5, 1, 3, 20])
+def test_a_textureless_wall_is_never_trusted(sigma):
+    result = match(np.concatenate([noise(90.4, sigma), BACKGROUND], axis=1))
+    assert result.usable and not result.trusted[:230].any()
+
+
+@pytest.mark.parametrize("disparity", [66, 75, 110])
+def test_an_object_nearer_than_the_range_leaves_no_far_points(disparity):
+    result = match(
+        pairs.noisy(pairs.with_panel(BACKGROUND, pairs.texture(120, 150, 1), 60, 200, disparity))
+    )
+    assert result.usable and not result.trusted[66:174, 208:342].any()
+
+
+def test_a_floor_nearer_than_the_range_leaves_no_phantom_floor():
+    frame = SENSOR.capture(Room([FLOOR, *wall(3).boxes]), Pose((0, -0.12, 0), pitch=0.1))
+    result = match(frame)
+    assert (frame.disparity > 65).mean() > 0.2 and result.usable
+    assert result.trusted[frame.disparity > 65].mean() < 0.001
+
+
+def test_matches_off_the_right_image_are_not_trusted():
+    result = match(pairs.noisy(pairs.shifted(240, 424, 40)))
+    assert not result.trusted[:, :40].any() and result.trusted[:, 50:].mean() > 0.9
+
+
+@pytest.mark.parametrize("period", [0.02, 0.035, 0.057])
+@pytest.mark.parametrize("projector", [0, 120])
+def test_blinds_give_the_right_distance_or_none(period, projector):
+    frame = Sensor(projector=projector).capture(wall(2.26, 0.02, 2.26 * period))
+    result = match(frame)
+    assert (result.trusted & (np.abs(result.disparity - frame.disparity) > 1)).mean() < 0.001
+
+
+def test_no_point_floats_between_an_object_and_its_background():
+    result = match(pairs.noisy(pairs.with_panel(BACKGROUND, pairs.texture(99, 99, 1), 61, 151, 22)))
+    trusted = result.disparity[result.trusted]
+    assert (np.abs(trusted - 22) < 1).sum() > 7000 and not ((trusted > 7) & (trusted < 21)).any()
+
+
+def test_a_thin_leg_a_low_box_and_the_floor_stay():
+    leg = Box(Kind.LEG, (0.3, -0.7, 1.5), (0.32, 0, 1.52), albedo=0.9)
+    low = Box(Kind.LOW_BOX, (-0.4, -0.03, 1.2), (-0.2, 0, 1.35), albedo=0.4)
+    frame = SENSOR.capture(Room([FLOOR, leg, low, *wall(3.5).boxes]))
+    result = match(frame)
+    kept = result.trusted & (np.abs(result.disparity - frame.disparity) <= 1)
+    floor_share, leg_share, low_share = (kept[frame.box == index].mean() for index in range(3))
+    assert floor_share > 0.85 and leg_share > 0.3 and low_share > 0.7
+
+
+def test_an_unseen_room_has_a_dense_and_right_cloud():
+    frame = SENSOR.capture(furnished_room(2000))
+    result = match(frame)
+    assert result.trusted.mean() > 0.75
+    assert (np.abs(result.disparity - frame.disparity)[result.trusted] > 1).mean() < 0.015
+
+
+def test_the_quantile_keeps_its_share_evenly_over_equal_points():
+    result = match(BACKGROUND, min_confidence=0, keep_fraction=0.4, sure_confidence=1)
+    assert result.trusted.sum() / (result.confidence > 0).sum() == pytest.approx(0.4, abs=0.01)
+    assert result.trusted[:120].mean() == pytest.approx(result.trusted[120:].mean(), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("pair", "reason"),
+    [
+        (noise(0, 0), "too dark: turn the projector on"),
+        (noise(255, 0), "saturated: shorten the exposure"),
+        (noise(128, 1), "no texture"),
+        (noise(128, 40), "nothing in the left image matches"),
+        ((BACKGROUND[0], noise(16, 1)[0]), "uncover or clean the right lens"),
+        (BACKGROUND[::-1], "about -6: left and right look swapped"),
+        (BACKGROUND[:1] * 2, "identical"),
+        (pairs.shifted(240, 424, 90), "about 90, too near"),
+        ((BACKGROUND[0], np.roll(BACKGROUND[1], 5, 0)), "5.0 px too low"),
+    ],
+)
+def test_hopeless_frames_are_refused_with_a_reason(pair, reason):
+    result = match(pair, SENSOR.camera)
+    assert not result.usable and reason in result.reason
+    assert not result.trusted.any() and not len(result.points) and np.isnan(result.depth).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [
+        ("kitchen_evening_off", 0.1),
+        ("kitchen_morning_on", 0.35),
+        ("kitchen_night_on", 0.35),
+        ("tabletop_d435", 0.35),
+    ],
+)
+def test_real_captures_are_accepted_unless_swapped(name, least):
+    pair = pairs.infrared(name)
+    assert match(pair).trusted_share > least
+    assert "swapped" in match(pair[::-1]).reason
+
+
+def test_the_dark_kitchen_is_refused():
+    assert "too dark" in match(pairs.infrared("kitchen_night_off")).reason
