@@ -36,6 +36,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
+        (f"lib/{NAME}", glob("scripts/*")),  # where `ros2 run` looks
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
@@ -51,11 +52,6 @@ setup(
         )
     ],
     extras_require={"demo": ROS, "tools": TOOLS, "test": ["pytest"], "dev": ROS + TOOLS + CHECKS},
-    entry_points={
-        "console_scripts": [
-            f"stereo-conf = {NAME}.cli:main",
-            f"stereo_conf_node = {NAME}.ros.main:main",
-        ]
-    },
+    entry_points={"console_scripts": [f"stereo-conf = {NAME}.cli:main"]},
     zip_safe=False,
 )

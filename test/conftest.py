@@ -1,7 +1,10 @@
+import contextlib
+import os
 import shutil
 
 import pytest
 from support.emulator import EmulatedDevice
+from support.pairs import ROOT
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.backends.cuda import device
@@ -34,3 +37,36 @@ def make_matcher(request):
         return Matcher(backend="cuda", **settings)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def ros_environment():
+    """This process keeps the DDS defaults, as a user's subscriber would."""
+    rclpy = pytest.importorskip("rclpy")
+    pytest.importorskip("numba")
+    from stereo_conf_node.ros.rig import start_private_ros
+
+    Matcher(backend="cpu").warm_up()  # once, for all the nodes
+    environment = start_private_ros(large_messages=False)
+    path = os.pathsep.join([str(ROOT), environment.get("PYTHONPATH", "")])
+    yield dict(environment, ROS_PYTHON_CHECK_FIELDS="1", PYTHONPATH=path)
+    rclpy.shutdown()
+
+
+@pytest.fixture
+def start_node(ros_environment, tmp_path):
+    from support.ros import Bench
+
+    with contextlib.ExitStack() as stack:
+
+        def start(parameters=(), arguments=(), wait=True, **options):
+            bench = stack.enter_context(Bench(tmp_path / "node.log", **options))
+            log = stack.enter_context(bench.log.open("a"))
+            bench.launch(
+                dict(parameters, backend="cpu"), arguments, env=ros_environment, stderr=log
+            )
+            if wait:
+                bench.wait_for_node()
+            return bench
+
+        yield start

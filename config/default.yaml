@@ -1,0 +1,11 @@
+# The parameters that people change most, at their defaults. docs/node.md lists them all.
+/**:
+  ros__parameters:
+    backend: auto
+    num_disparities: 64 # a D435 at 848x480 then sees from 0.34 m
+    min_confidence: 0.85
+    keep_fraction: 0.85
+    sure_confidence: 0.93
+    max_depth: 100.0
+    cloud_step: 1
+    max_rate: 0.0

@@ -1,0 +1,104 @@
+"""A simulated camera and the node as a child process: the demo, tests and benchmarks use it."""
+
+import os
+import subprocess
+import sys
+import time
+from typing import Any, Callable, Dict, Optional, Sequence, Tuple
+
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+
+from ..camera import Camera
+from ..errors import StereoError
+from ..stream.messages import TOPICS
+from ..stream.pairing import SIDES
+from .messages import RosMessages, message_class
+from .transport import large_message_settings, private_loopback_settings
+
+FRAME_ID = "camera_optical_frame"
+
+
+def start_private_ros(large_messages: bool = True) -> Dict[str, str]:
+    """Start rclpy on loopback. Returns the environment for a node that is to join it."""
+    os.environ.update(private_loopback_settings())
+    environment = dict(os.environ)
+    if large_messages:
+        os.environ.update(large_message_settings())
+    rclpy.init(args=[])
+    return environment
+
+
+def header_at(stamp: int) -> Header:
+    header = Header(frame_id=FRAME_ID)
+    header.stamp.sec, header.stamp.nanosec = divmod(stamp, 1_000_000_000)
+    return header
+
+
+class Rig:
+    """Publishes to a node in `namespace` and listens to it. Use it in a `with` block."""
+
+    def __init__(self, namespace: str = "/", qos: Any = 10) -> None:
+        self.namespace, self.messages = namespace, RosMessages()
+        self.node = rclpy.create_node("rig", namespace=namespace)
+        self.executor = SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self.process: Optional[subprocess.Popen] = None
+        self.images = [self.node.create_publisher(Image, f"{s}/image_rect", qos) for s in SIDES]
+        self.infos = [
+            self.node.create_publisher(CameraInfo, f"{s}/camera_info", qos) for s in SIDES
+        ]
+
+    def __enter__(self) -> "Rig":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+        self.executor.shutdown()
+        self.node.destroy_node()
+
+    def launch(
+        self, parameters: Dict[str, Any], ros_arguments: Sequence[str] = (), **options: Any
+    ) -> None:
+        """`options` go to subprocess.Popen."""
+        command = [sys.executable, "-m", "stereo_conf_node", "node", "--ros-args", *ros_arguments]
+        command += ["-r", f"__ns:={self.namespace}"]
+        for name, value in parameters.items():
+            command += ["-p", f"{name}:={value}"]
+        self.process = subprocess.Popen(command, **options)
+
+    def listen(
+        self, topic: str, callback: Callable[[Any], None], qos: Any = qos_profile_sensor_data
+    ) -> Any:
+        type_name = TOPICS[topic].type_name
+        return self.node.create_subscription(message_class(type_name), topic, callback, qos)
+
+    def wait_for_node(self, timeout: float = 180) -> None:
+        def listening() -> bool:
+            if self.process and self.process.poll() is not None:
+                raise StereoError(f"the node ended with status {self.process.returncode}")
+            return all(publisher.get_subscription_count() for publisher in self.images)
+
+        if not self.spin(timeout, listening):
+            raise StereoError(f"the node did not subscribe within {timeout:g} s")
+        self.spin(0.5)  # for discovery in the other direction
+
+    def spin(self, seconds: float, until: Callable[[], Any] = lambda: False) -> bool:
+        deadline = time.monotonic() + seconds
+        while not until():
+            remaining = deadline - time.monotonic()
+            if remaining <= 0:
+                return False
+            self.executor.spin_once(timeout_sec=min(remaining, 0.05))
+        return True
+
+    def send(self, pair: Tuple[np.ndarray, np.ndarray], camera: Camera, stamp: int) -> None:
+        infos, images = self.messages.inputs(header_at(stamp), pair, camera)
+        for publisher, message in zip(self.infos + self.images, infos + images):
+            publisher.publish(message)

@@ -1,0 +1,59 @@
+"""Takes in images and calibrations as they arrive, and gives out the pairs to match."""
+
+from collections import deque
+from pathlib import Path
+from typing import Any, Deque, List, Optional, Tuple
+
+from ..calibration import Calibration, from_message, read_calibration
+from .decoding import decode
+from .pairing import QUEUE_LENGTH, SIDES, Pair, Pairer, stamp_of
+from .parameters import Options
+from .thinning import LitFrames, RateLimit
+
+
+class Intake:
+    def __init__(self, options: Options) -> None:
+        self.pairer = Pairer()
+        self.skipped = 0
+        self._lit, self._rate = LitFrames(), RateLimit()
+        self._infos: List[Deque[Tuple[int, Calibration]]] = [
+            deque(maxlen=2 * QUEUE_LENGTH) for _ in SIDES
+        ]
+        # Whether a side sends a calibration with each image, and so may change it with any.
+        self._streaming = [False, False]
+        files = options.left_calibration, options.right_calibration
+        for infos, file in zip(self._infos, filter(None, files)):
+            infos.append((-1, read_calibration(Path(file).expanduser())))
+
+    def add_image(self, side: int, message: Any, options: Options) -> Optional[Pair]:
+        pair = self.pairer.add(side, message, round(options.sync_tolerance_ms * 1e6))
+        if pair and not self._admits(pair, options):
+            self.skipped += 1
+            return None
+        return pair
+
+    def add_info(self, side: int, message: Any) -> None:
+        self._infos[side].append((stamp_of(message), from_message(message)))
+
+    def expects_calibration(self, pair: Pair) -> bool:
+        """Whether a calibration that belongs to this pair is probably still on its way."""
+        return any(
+            not self._infos[side] or (self._streaming[side] and not self._own(side, image))
+            for side, image in enumerate(pair)
+        )
+
+    def calibrations(self, pair: Pair) -> List[Optional[Calibration]]:
+        """For each side, the one with the image's stamp, or else the latest."""
+        found = [self._own(side, image) for side, image in enumerate(pair)]
+        self._streaming = [own is not None for own in found]
+        return [own or (infos[-1][1] if infos else None) for own, infos in zip(found, self._infos)]
+
+    def _own(self, side: int, image: Any) -> Optional[Calibration]:
+        stamp = stamp_of(image)
+        return next((one for at, one in reversed(self._infos[side]) if at == stamp), None)
+
+    def _admits(self, pair: Pair, options: Options) -> bool:
+        lit_only = options.projector_frames == "lit"
+        if lit_only and not self._lit.admits(decode(pair.left, "the left image")):
+            return False
+        return not options.max_rate or self._rate.admits(stamp_of(pair.left), options.max_rate)

@@ -1,0 +1,166 @@
+"""Fills the output messages, in the classes of either rclpy or rosbags."""
+
+import abc
+from typing import Any, Iterable, Iterator, List, NamedTuple, Tuple
+
+import cv2
+import numpy as np
+
+from ..backends.constants import PIXEL_STEPS
+from ..backends.engine import POINT
+from ..camera import Camera
+from ..settings import Settings
+from .pairing import SIDES
+from .processor import Frame
+
+
+class Topic(NamedTuple):
+    type_name: str
+    output: str = ""  # the array of the Result that it carries
+
+
+# In the order of publishing: the cloud first, as obstacle avoidance waits for it.
+TOPICS = {
+    "points2": Topic("sensor_msgs/msg/PointCloud2", "points"),
+    "depth/image": Topic("sensor_msgs/msg/Image", "depth"),
+    "depth/camera_info": Topic("sensor_msgs/msg/CameraInfo"),
+    "disparity": Topic("stereo_msgs/msg/DisparityImage", "disparity"),
+    "confidence": Topic("sensor_msgs/msg/Image", "confidence"),
+}
+_ENCODINGS = {"float32": "32FC1", "uint8": "mono8"}
+_FIELD_TYPES = {"float32": 7, "uint8": 2}
+_CELL_REACH = 2  # pixels by which an answer can stand outside its cell
+
+
+class Messages(abc.ABC):
+    @abc.abstractmethod
+    def make(self, type_name: str, **fields: Any) -> Any:
+        """A message from all of its fields."""
+
+    @abc.abstractmethod
+    def data(self, topic: str, size: int) -> Any:
+        """A writable value for a uint8[] field. It may be the topic's last one again."""
+
+    def outputs(
+        self, frame: Frame, topics: Iterable[str], settings: Settings
+    ) -> Iterator[Tuple[str, Any]]:
+        """Each topic's message, where the frame has what it takes."""
+        header, result, shape, camera = frame
+        for topic in topics:
+            output = TOPICS[topic].output
+            array: Any = getattr(result, output, None)
+            if not output and shape and camera:
+                yield topic, self.camera_info(header, shape, camera)
+            elif array is None:
+                continue
+            elif output == "points":
+                yield topic, self._cloud(header, array)
+            elif output == "disparity" and camera:
+                yield topic, self._disparity(header, array, camera, settings)
+            else:
+                yield topic, self.image(topic, header, array)
+
+    def inputs(
+        self, header: Any, pair: Tuple[np.ndarray, np.ndarray], camera: Camera
+    ) -> Tuple[List[Any], List[Any]]:
+        """What a camera publishes: both calibrations, and both images."""
+        right = camera._replace(cx=camera.cx - camera.cx_offset)
+        infos = [
+            self.camera_info(header, pair[0].shape, camera),
+            self.camera_info(header, pair[1].shape, right, camera.baseline),
+        ]
+        return infos, [self.image(side, header, image) for side, image in zip(SIDES, pair)]
+
+    def image(self, topic: str, header: Any, pixels: np.ndarray) -> Any:
+        return self.make(
+            "sensor_msgs/msg/Image",
+            header=header,
+            height=pixels.shape[0],
+            width=pixels.shape[1],
+            encoding=_ENCODINGS[pixels.dtype.name],
+            is_bigendian=0,
+            step=pixels.shape[1] * pixels.itemsize,
+            data=self._copied(topic, pixels),
+        )
+
+    def camera_info(
+        self, header: Any, shape: Tuple[int, ...], camera: Camera, x: float = 0.0
+    ) -> Any:
+        """Of a rectified camera `x` metres to the right of the pair's origin."""
+        k = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+        return self.make(
+            "sensor_msgs/msg/CameraInfo",
+            header=header,
+            height=shape[0],
+            width=shape[1],
+            distortion_model="plumb_bob",
+            d=np.zeros(5),
+            k=k.ravel(),
+            r=np.eye(3).ravel(),
+            p=np.column_stack([k, [0 - camera.fx * x, 0, 0]]).ravel(),
+            binning_x=0,
+            binning_y=0,
+            roi=self._region(0, 0, 0),
+        )
+
+    def _cloud(self, header: Any, points: np.ndarray) -> Any:
+        fields = [
+            self.make(
+                "sensor_msgs/msg/PointField",
+                name=name,
+                offset=offset,
+                datatype=_FIELD_TYPES[dtype.name],
+                count=1,
+            )
+            for name, (dtype, offset, *_) in (POINT.fields or {}).items()
+        ]
+        return self.make(
+            "sensor_msgs/msg/PointCloud2",
+            header=header,
+            height=1,
+            width=len(points),
+            fields=fields,
+            is_bigendian=False,
+            point_step=POINT.itemsize,
+            row_step=points.nbytes,
+            data=self._copied("points2", points),
+            is_dense=True,
+        )
+
+    def _disparity(self, header: Any, raw: np.ndarray, camera: Camera, settings: Settings) -> Any:
+        lowest, highest = settings.min_disparity, settings.max_disparity
+        image = self.image("disparity", header, raw)
+        pixels = np.frombuffer(image.data, np.float32).reshape(raw.shape)
+        if camera.cx_offset:
+            pixels -= camera.cx_offset
+        cv2.patchNaNs(pixels, lowest - camera.cx_offset - 1)
+
+        height, width = raw.shape
+        start = min(max(lowest - _CELL_REACH, 0), width)
+        stop = max(min(width + highest + _CELL_REACH, width), start)
+        return self.make(
+            "stereo_msgs/msg/DisparityImage",
+            header=header,
+            image=image,
+            f=float(camera.fx),
+            t=float(camera.baseline),
+            valid_window=self._region(start, stop - start, height),
+            min_disparity=float(lowest - camera.cx_offset),
+            max_disparity=float(highest - camera.cx_offset),
+            delta_d=1 / PIXEL_STEPS,
+        )
+
+    def _region(self, x: int, width: int, height: int) -> Any:
+        return self.make(
+            "sensor_msgs/msg/RegionOfInterest",
+            x_offset=x,
+            y_offset=0,
+            height=height,
+            width=width,
+            do_rectify=False,
+        )
+
+    def _copied(self, topic: str, array: np.ndarray) -> Any:
+        data = self.data(topic, array.nbytes)
+        memoryview(data)[:] = array.reshape(-1).view(np.uint8).data
+        return data

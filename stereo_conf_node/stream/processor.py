@@ -1,0 +1,86 @@
+"""One pair of messages to one frame: the right depth, or none and the reason."""
+
+from collections import deque
+from typing import AbstractSet, Any, Deque, NamedTuple, Optional, Sequence, Tuple
+
+import numpy as np
+
+from ..alignment import row_problem
+from ..calibration import Calibration, stereo_camera
+from ..camera import Camera
+from ..errors import InputError
+from ..matcher import Matcher, Result, refused
+from ..settings import Settings
+from .decoding import decode_pair
+from .pairing import SIDES, Pair
+from .parameters import Parameters
+
+_ROW_CHECK_INTERVAL = 30  # frames
+_SUSPICIOUS_DROP = 0.9  # of the quality
+
+
+class Frame(NamedTuple):
+    header: Any  # the left image's
+    result: Result
+    shape: Optional[Tuple[int, ...]] = None  # None if the images could not be read
+    camera: Optional[Camera] = None  # None if the pair was not matched
+
+
+class Processor:
+    def __init__(self, settings: Settings) -> None:
+        self.matcher = Matcher(**settings._asdict())
+        self.matcher.warm_up()
+        self._frames_to_row_check = 0
+        self._qualities: Deque[float] = deque([0.0], maxlen=2)  # two, for alternating projectors
+
+    def process(
+        self,
+        pair: Pair,
+        calibrations: Sequence[Optional[Calibration]],
+        parameters: Parameters,
+        outputs: AbstractSet[str],
+    ) -> Frame:
+        shape = None
+        try:
+            left, right = decode_pair(*pair)
+            shape = left.shape
+            camera = _camera(calibrations, shape, parameters.options.baseline)
+        except InputError as problem:
+            return Frame(pair.left.header, refused(str(problem), shape), shape)
+
+        if parameters.settings != self.matcher.settings:
+            self.matcher.configure(**parameters.settings._asdict())
+        result = self.matcher.match(left, right, camera, outputs)
+        misalignment = self._misalignment(left, right, result.quality) if result.usable else ""
+        if misalignment:
+            result = refused(misalignment, shape, result)
+        return Frame(pair.left.header, result, shape, camera)
+
+    def _misalignment(self, left: np.ndarray, right: np.ndarray, quality: float) -> str:
+        """The check costs as much as a match, so it runs now and then, and on suspicion."""
+        suspicious = quality < _SUSPICIOUS_DROP * min(self._qualities)
+        self._qualities.append(quality)
+        self._frames_to_row_check -= 1
+        if self._frames_to_row_check > 0 and not suspicious:
+            return ""
+        problem = row_problem(left, right, self.matcher.settings)
+        self._frames_to_row_check = 0 if problem else _ROW_CHECK_INTERVAL
+        return problem
+
+
+def describe_camera(camera: Camera, settings: Settings) -> str:
+    ends = np.array([settings.max_disparity, settings.min_disparity])
+    nearest, farthest = (f"{z:.2f} m" if z > 0 else "infinity" for z in camera.depth(ends))
+    return f"baseline {1000 * camera.baseline:.1f} mm: the search covers {nearest} to {farthest}"
+
+
+def _camera(
+    calibrations: Sequence[Optional[Calibration]], shape: Tuple[int, ...], baseline: float
+) -> Camera:
+    left, right = calibrations
+    if not left or not right:
+        silent = " or ".join(f"{side}/camera_info" for side, c in zip(SIDES, calibrations) if not c)
+        raise InputError(
+            f"no calibration on {silent}: remap it, or set left_calibration and right_calibration"
+        )
+    return stereo_camera(left, right, shape, baseline)

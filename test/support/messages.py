@@ -1,0 +1,32 @@
+"""Plain objects with the fields of ROS messages, as the stream code reads only those."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from stereo_conf_node.stream.messages import Messages
+
+
+class PlainMessages(Messages):
+    def make(self, type_name, **fields):
+        return SimpleNamespace(**fields)
+
+    def data(self, topic, size):
+        return np.zeros(size, np.uint8)
+
+
+def header(stamp):
+    sec, nanosec = divmod(stamp, 10**9)
+    return SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=nanosec), frame_id="optical")
+
+
+def stamped(stamp, **fields):
+    return SimpleNamespace(header=header(stamp), **fields)
+
+
+def image(pixels, encoding, padding=0, big_endian=False):
+    ordered = pixels.astype(pixels.dtype.newbyteorder(">" if big_endian else "<"))
+    rows = np.pad(ordered.reshape(len(pixels), -1).view(np.uint8), ((0, 0), (0, padding)))
+    height, width = pixels.shape[:2]
+    layout = dict(height=height, width=width, step=rows.shape[1], is_bigendian=big_endian)
+    return stamped(1, encoding=encoding, data=rows.tobytes(), **layout)

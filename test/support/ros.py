@@ -1,0 +1,66 @@
+"""The real node in another process, with a listener on each of its topics."""
+
+import itertools
+from collections import defaultdict
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+
+from stereo_conf_node import Camera
+from stereo_conf_node.ros.rig import Rig
+from stereo_conf_node.stream.pairing import stamp_of
+
+from . import pairs
+
+CAMERA = Camera(200.0, 200.0, 159.5, 59.5, 0.05)
+PLANE = pairs.noisy(pairs.shifted(120, 320, 10))  # one metre away
+_numbers = itertools.count(1)
+
+
+def depth_of(cloud):
+    return np.median(np.frombuffer(cloud.data, np.float32)[2::4])
+
+
+class Bench(Rig):
+    def __init__(self, log, topics=("points2",), qos=10):
+        super().__init__(f"/test{next(_numbers)}", qos)
+        self.log, self.heard, self.statuses, self.stamp = log, defaultdict(dict), [], 10**9
+        for topic in topics:
+            self.listen(topic, lambda m, t=topic: self.heard[t].update({stamp_of(m): m}), 50)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_status, 50)
+
+    def _on_status(self, message):
+        self.statuses += [s for s in message.status if s.name.startswith(f"{self.namespace}/")]
+
+    def next_stamp(self):
+        self.stamp += 33_000_000
+        return self.stamp
+
+    def reply(self, stamp, topic="points2"):
+        assert self.spin(10, lambda: stamp in self.heard[topic]), self.log.read_text()
+        return self.heard[topic][stamp]
+
+    def exchange(self, pair=PLANE, camera=CAMERA):
+        self.send(pair, camera, self.next_stamp())
+        return self.reply(self.stamp)
+
+    def status_with(self, text, meanwhile=lambda: None):
+        def found():
+            meanwhile()
+            return [status for status in self.statuses if text in status.message]
+
+        assert self.spin(10, found), [status.message for status in self.statuses]
+        return found()[-1]
+
+    def call(self, service, name, **fields):
+        client = self.node.create_client(service, f"stereo_conf_node/{name}")
+        assert self.spin(10, client.service_is_ready)
+        future = client.call_async(service.Request(**fields))
+        assert self.spin(10, future.done)
+        return future.result()
+
+    def set(self, name, value):
+        change = Parameter(name, value=value).to_parameter_msg()
+        return self.call(SetParameters, "set_parameters", parameters=[change]).results[0]
