@@ -4,6 +4,7 @@ from typing import List, Tuple
 
 import numba
 import numpy as np
+from tqdm import tqdm
 
 from ..backends import constants as c
 from ..backends.cues import Cue
@@ -33,7 +34,7 @@ class Regression:
     def fit(self, groups: List[Samples]) -> Tuple[np.ndarray, np.ndarray]:
         """The weights, and the loss's curvature near them."""
         weights = np.zeros(len(self._penalty))
-        for step in range(_MAX_STEPS):
+        for step in tqdm(range(_MAX_STEPS), "fitting", total=float("inf")):
             curvature = self._penalty + sum(self._curvature(weights, group) for group in groups)
             change = np.linalg.solve(curvature, self._gradient(weights, groups))
             weights -= change
@@ -91,7 +92,7 @@ def unseen_cues(template: Model, samples: Samples) -> List[str]:
         halves = zip(("lower", "upper"), counts.reshape(2, -1).sum(axis=1))
         warnings += [
             f"the cue {Cue(cue).name.lower()} has {count} examples in the {half} half of its "
-            "range, so the model guesses there: add scenes that differ more"
+            "range, so the model rests on simulation there: add scenes that differ more"
             for half, count in halves
             if count < _FEW_EXAMPLES
         ]

@@ -37,8 +37,9 @@ class Scene(NamedTuple):
         return Scene(self.name, left, right, truth, search)
 
 
-def find_scenes(folder: Path) -> List[Path]:
-    """The scene folders at or below `folder`."""
+def _find_scenes(folder: Path) -> List[Path]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
     names = (*_OURS[:3], *_MIDDLEBURY[:3])
     found = sorted({file.parent for name in names for file in folder.rglob(name)})
     if not found:
@@ -49,13 +50,19 @@ def find_scenes(folder: Path) -> List[Path]:
     return found
 
 
-def pair_files(folder: Path) -> List[Path]:
-    return [folder / name for name in _layout(folder)[:2]]
+def read_scenes(folder: Path, shrink: int = 1) -> List[Scene]:
+    """Reads them all first, so that a bad file is named before any long work."""
+    return [
+        _read_scene(
+            path, str(path.relative_to(folder)) if path != folder else folder.resolve().name, shrink
+        )
+        for path in _find_scenes(folder)
+    ]
 
 
-def read_scene(folder: Path, shrink: int = 1) -> Scene:
-    truth_file = folder / _layout(folder)[2]
-    left, right = read_pair(*pair_files(folder))
+def _read_scene(folder: Path, name: str, shrink: int) -> Scene:
+    left_file, right_file, truth_file, range_file = (folder / name for name in _layout(folder))
+    left, right = read_pair(left_file, right_file)
     truth = _read_pfm(truth_file) if truth_file.suffix == ".pfm" else _read_png(truth_file)
     if truth.shape != left.shape:
         sizes = ["{1}x{0}".format(*image.shape) for image in (truth, left)]
@@ -63,10 +70,10 @@ def read_scene(folder: Path, shrink: int = 1) -> Scene:
     if np.isnan(truth).all():
         raise InputError(f"{truth_file} holds no known disparity")
 
-    search = _read_range(folder / _layout(folder)[3])
+    search = _read_range(range_file)
     if search >= left.shape[1]:  # ETH3D gives the image's width
         search = 16 * math.ceil((np.nanmax(truth) + 2) / 16)
-    scene = Scene(folder.resolve().name, left, right, truth, max(search, _MIN_RANGE))
+    scene = Scene(name, left, right, truth, max(search, _MIN_RANGE))
     scene = scene.shrunk(shrink) if shrink > 1 else scene
     if scene.num_disparities > _MAX_RANGE:
         raise InputError(

@@ -41,7 +41,7 @@ def simulated_scene(index: int) -> Scene:
         right_gain=uniform(0.9, 1.1),
         row_error=uniform(-0.3, 0.3),
     )
-    pose = Pose((0, -uniform(0.12, 0.6), 0), uniform(-0.4, 0.4), uniform(0, 0.3))
+    pose = Pose((0, -0.12 * 5 ** uniform(), 0), uniform(-0.4, 0.4), uniform(0, 0.3))
     room = furnished_room(index)
     if index % 3 == 2:
         distance = uniform(0.4, 2.5)

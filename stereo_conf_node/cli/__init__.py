@@ -1,0 +1,55 @@
+"""The `stereo-conf` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import sys
+from typing import List, Optional
+
+from .. import __version__
+from ..errors import StereoError
+
+COMMANDS = {
+    "node": "run the ROS 2 node; takes --ros-args",
+    "demo": "feed the node from a simulated camera, and draw what comes back",
+    "match": "match one pair of image files",
+    "evaluate": "measure the confidence against ground truth or a flat wall",
+    "fit": "fit a confidence model to scenes with ground truth",
+    "bench": "time this machine against the frame budget",
+}
+_INSTALL_HINTS = {
+    "rclpy": 'source your ROS 2 setup file, or without ROS run `pip install ".[demo]"`',
+    "matplotlib": 'run `pip install ".[tools]"`',
+    "rosbags": 'run `pip install ".[tools]"`',
+    "cv2": "install python3-opencv",
+    "yaml": "install python3-yaml",
+}
+
+
+def main(arguments: Optional[List[str]] = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        options = _parser(arguments[:1]).parse_args(arguments)
+        return options.run(options) or 0
+    except (StereoError, OSError) as error:
+        print(f"stereo-conf: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        hint = _INSTALL_HINTS.get(str(error.name), f"run `pip install {error.name}`")
+        print(f"stereo-conf: this command needs {error.name}: {hint}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 1
+
+
+def _parser(chosen: List[str]) -> argparse.ArgumentParser:
+    """Only the chosen command is imported, which keeps start-up quick."""
+    parser = argparse.ArgumentParser("stereo-conf", description="Stereo depth that you can trust.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", dest="command")
+    commands.required = True
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in chosen:
+            module = importlib.import_module(f"{__name__}.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser

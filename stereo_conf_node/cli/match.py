@@ -1,0 +1,52 @@
+import argparse
+import sys
+from pathlib import Path
+
+from ..alignment import row_problem
+from ..files import read_pair, write_image, write_ply
+from ..matcher import Matcher, refused
+from ..preview import preview
+from ..settings import RULES
+from ..stream.parameters import Parameters
+from .geometry import CALIBRATION_SETTINGS, add_focal, camera_for
+from .options import add_settings, given_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("left", type=Path, help="the rectified left image")
+    parser.add_argument("right", type=Path, help="the rectified right image")
+    parser.add_argument("-o", "--output", type=Path, default=Path("match"), metavar="FOLDER")
+    add_focal(parser)
+    add_settings(parser, [*CALIBRATION_SETTINGS, *RULES])
+
+
+def run(options: argparse.Namespace) -> None:
+    settings, stream_options = Parameters().changed(given_settings(options))
+    left, right = read_pair(options.left, options.right)
+    camera = camera_for(left.shape, stream_options, options.focal)
+    matcher = Matcher(**settings._asdict())
+    result = matcher.match(left, right, camera)
+    misalignment = result.usable and row_problem(left, right, settings)
+    if misalignment:
+        result = refused(misalignment, left.shape, result)
+
+    images = {
+        "disparity.tiff": result.disparity,
+        "confidence.png": result.confidence,
+        "trusted.png": result.trusted.view("uint8") * 255,
+        "preview.png": preview(left, result),
+        **({"depth.tiff": result.depth} if camera else {}),
+    }
+    options.output.mkdir(parents=True, exist_ok=True)
+    for name, image in images.items():
+        write_image(options.output / name, image)
+    if camera:
+        write_ply(options.output / "cloud.ply", result.points)
+
+    print(f"Matched on {matcher.engine.description}.")
+    print(f"Frame quality {result.quality:.2f}; {result.trusted_share:.1%} of the pixels trusted.")
+    print(f"Wrote {', '.join([*images, 'cloud.ply'] if camera else images)} to {options.output}.")
+    if not camera:
+        print("For depth and a cloud, give calibration files, or --focal and --baseline.")
+    if not result.usable:
+        print(f"The frame is refused: {result.reason}.", file=sys.stderr)
