@@ -5,7 +5,7 @@
     num_disparities: 64 # a D435 at 848x480 then sees from 0.34 m
     min_confidence: 0.85
     keep_fraction: 0.85
-    sure_confidence: 0.93
+    sure_confidence: 0.94
     max_depth: 100.0
     cloud_step: 1
     max_rate: 0.0

@@ -48,7 +48,7 @@ verify(const Peak* __restrict__ peaks, const u32* __restrict__ keys, const u64* 
                  unanswered * UNANSWERED | (words[left] == 0) * FLAT;
     cell.texture = min(abs(int(gradients[left])) >> 3, MAX_TEXTURE);
     // A second dip that is deeper than a one-pixel slip of the winner: the texture repeats.
-    cell.repetition = min(max(rise - (rival - floor), 0) >> 8, MAX_REPETITION);
+    cell.repetition = min(max(min(rise, MAX_SLIP_COST) - (rival - floor), 0) >> 8, MAX_REPETITION);
     cells[y * frame.cell_pitch + x] = cell;
 
     if (inside) {

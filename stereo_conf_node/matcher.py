@@ -17,8 +17,7 @@ from .refusal import frame_quality, refusal_reason
 from .selection import NOTHING, projection_for, selection_for
 from .settings import RULES, Settings, checked_settings, unknown_name
 
-IMAGE_OUTPUTS = frozenset({"disparity", "confidence", "trusted"})
-METRIC_OUTPUTS = frozenset({"points", "depth"})
+OUTPUTS = ("disparity", "confidence", "trusted", "points", "depth", "certified")
 
 
 class Result(NamedTuple):
@@ -34,6 +33,7 @@ class Result(NamedTuple):
     trusted: Any = None  # bool
     points: Any = None  # records of x, y, z and confidence, in row order
     depth: Any = None  # float32 metres; NaN where not trusted
+    certified: Any = None  # bool, with `refine`: the label is optimal for the Potts model
 
 
 class Matcher:
@@ -41,7 +41,8 @@ class Matcher:
 
     def __init__(self, **settings: Any) -> None:
         self.settings = chosen = checked_settings(settings)
-        self.engine = start_engine(chosen.backend, program_for(chosen), chosen.threads)
+        backend = chosen.backend if chosen.refine == "none" else "cpu"
+        self.engine = start_engine(backend, program_for(chosen), chosen.threads)
         self._one_frame_at_a_time = threading.Lock()
 
     def match(
@@ -53,16 +54,23 @@ class Matcher:
     ) -> Result:
         """`outputs` names the arrays to build; by default, all that the arguments allow."""
         check_pair(left, right)
-        wanted, settings, engine = _wanted(outputs, camera), self.settings, self.engine
+        settings, engine, certified = self.settings, self.engine, None
+        wanted = _wanted(outputs, camera, settings)
         projection = projection_for(camera.checked(), left.shape) if camera else NO_PROJECTION
 
         with self._one_frame_at_a_time:
             engine.load(left, right)
-            engine.search()
-            quality = frame_quality(engine.grade())
+            if settings.refine == "none":
+                engine.search()
+                histogram = engine.grade()
+            else:
+                from .refinement import search_and_refine  # needs Numba, which a robot may lack
+
+                histogram, certified = search_and_refine(engine, settings)
+            quality = frame_quality(histogram)
             usable = quality >= settings.min_quality
             selection = selection_for(settings, camera) if usable else NOTHING
-            arrays, cut, trusted_count = engine.emit(selection, projection, wanted)
+            arrays, cut, trusted_count = engine.emit(selection, projection, wanted - {"certified"})
 
         return Result(
             usable,
@@ -70,6 +78,7 @@ class Matcher:
             quality,
             trusted_count / left.size,
             float(LEVEL_PROBABILITIES[min(cut // c.DITHERS, c.LEVELS - 1)]),
+            certified=certified if "certified" in wanted else None,
             **arrays,
         )
 
@@ -113,14 +122,20 @@ def program_for(settings: Settings) -> Program:
     return Program(*search, smoothing_weights(), model.cue_pairs, model.dense_logits())
 
 
-def _wanted(outputs: Optional[Iterable[str]], camera: Optional[Camera]) -> AbstractSet[str]:
-    known = IMAGE_OUTPUTS | METRIC_OUTPUTS
+def _wanted(
+    outputs: Optional[Iterable[str]], camera: Optional[Camera], settings: Settings
+) -> AbstractSet[str]:
+    obstacles = dict.fromkeys(OUTPUTS, "")
+    if not camera:
+        obstacles["points"] = obstacles["depth"] = "pass the pair's Camera"
+    if settings.refine == "none":
+        obstacles["certified"] = "set refine"
     if outputs is None:
-        return known if camera else IMAGE_OUTPUTS
+        return {name for name in OUTPUTS if not obstacles[name]}
     wanted = {outputs} if isinstance(outputs, str) else set(outputs)
-    for name in sorted(wanted):
-        if name not in known:
-            raise InputError(unknown_name("output", name, known))
-        if name in METRIC_OUTPUTS and not camera:
-            raise InputError(f"the output {name!r} is in metres: pass the pair's Camera")
+    for name in wanted:
+        if name not in OUTPUTS:
+            raise InputError(unknown_name("output", name, OUTPUTS))
+        if obstacles[name]:
+            raise InputError(f"for the output {name!r}, {obstacles[name]}")
     return wanted

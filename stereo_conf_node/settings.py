@@ -15,6 +15,7 @@ class Rule(NamedTuple):
     limits: Optional[Tuple[float, float]] = None
     choices: Tuple[str, ...] = ()
     live: bool = False  # it can change between frames
+    offline: bool = False  # the live node does not offer it
 
 
 class Settings(NamedTuple):
@@ -23,13 +24,15 @@ class Settings(NamedTuple):
     min_disparity: int = 0
     min_confidence: float = 0.85
     keep_fraction: float = 0.85
-    sure_confidence: float = 0.93
+    sure_confidence: float = 0.94
     min_quality: float = 0.1
     min_depth: float = 0.0
     max_depth: float = 100.0
     cloud_step: int = 1
     confidence_model: str = ""
     threads: int = 0
+    refine: str = "none"
+    smoothness: float = 2.0
 
     @property
     def max_disparity(self) -> int:
@@ -55,6 +58,14 @@ RULES = {
     "cloud_step": Rule("The cloud takes every nth row and column.", (1, 16), live=True),
     "confidence_model": Rule("A file from `stereo-conf fit`; empty for the built-in model."),
     "threads": Rule("Threads of the CPU back end; 0 for one on each core.", (0, 256)),
+    "refine": Rule(
+        "Relabel by Potts graph cuts, on the CPU.",
+        choices=("none", "kovtun", "expansion"),
+        offline=True,
+    ),
+    "smoothness": Rule(
+        "The cost of a change of label for refine, in census bits.", (0, 64), offline=True
+    ),
 }
 
 
@@ -64,6 +75,8 @@ def checked_settings(changes: Mapping[str, Any], base: Settings = Settings()) ->
         raise InputError(
             f"min_depth ({settings.min_depth:g}) must be below max_depth ({settings.max_depth:g})"
         )
+    if settings.refine != "none" and settings.backend == "cuda":
+        raise InputError(f"refine={settings.refine!r} runs on the CPU: set backend to auto or cpu")
     return settings
 
 

@@ -45,6 +45,7 @@ STRONG = 16  # cells of this strength measure the frame's noise
 MAX_RESIDUAL = 63
 MAX_TEXTURE = 31
 MAX_REPETITION = 31
+MAX_SLIP_COST = 12 * AGGREGATED_BIT  # on the finest textures a slip is as bad as any mismatch
 RIVAL_DISTANCE = 2  # claims on one right pixel that differ by more come from two surfaces
 
 # Two cells agree within a pixel, plus what a slanted surface adds for each cell between them.

@@ -63,6 +63,9 @@ def assess(scene: Scene, settings: Dict[str, Any]) -> Assessment:
 
     trusted = result.trusted[known]
     row = _row(ours, trusted)
+    if result.certified is not None:
+        row["certified_%"] = percent(result.certified[known])
+        row["certified_wrong_%"] = percent(ours.wrong[result.certified[known]])
     return Assessment(scene.name, row, rankings, pooling, trusted, _picture(scene, result))
 
 

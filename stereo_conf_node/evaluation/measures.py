@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from ..backends import constants as c
-from ..backends.cpu.buffers import MARGIN
 from ..backends.cpu.engine import CpuEngine
 from ..backends.tables import smoothing_weights
 from ..matcher import program_for
@@ -56,7 +55,6 @@ def read_curves(scene: Scene, filter_strength: float = 1.0) -> Curves:
     engine.load(scene.left, scene.right)
     volume = engine.search_volume()
     scores = 1 - 2 * np.partition(volume, 1)[..., :2] / _ALL_BITS
-    cells = np.s_[: volume.shape[0], MARGIN : MARGIN + volume.shape[1]]
-    failed = engine.cells.flags[cells] & c.REVERSE_FAILED != 0
-    disparity = engine.cells.disparity[cells] / c.CELL_STEPS
+    failed = engine.plane("flags") & c.REVERSE_FAILED != 0
+    disparity = engine.plane("disparity") / c.CELL_STEPS
     return Curves(disparity, scores[..., 0], scores[..., 1], failed)

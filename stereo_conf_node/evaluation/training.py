@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from ..backends import constants as c
-from ..backends.cpu.buffers import MARGIN
 from ..backends.cpu.engine import CpuEngine
 from ..matcher import Matcher
 from ..simulation import Pose, Sensor, furnished_room, wall
@@ -119,9 +118,9 @@ def _sample(scene: Scene, count: int, random: np.random.RandomState) -> Samples:
     engine = cast(CpuEngine, matcher.engine)
 
     y, x = (random.randint(0, side, count) for side in disparity.shape)
-    cell = (y // 2, MARGIN + x // 2)
+    cell = (y // 2, x // 2)
     answer, truth = disparity[y, x], scene.truth[y, x]
-    follows_own_cell = np.abs(answer - engine.cells.smoothed[cell] / c.CELL_STEPS) <= 1
-    modelled = engine.cells.rank[cell] // c.DITHERS > c.BLANK_LEVEL
+    follows_own_cell = np.abs(answer - engine.plane("smoothed")[cell] / c.CELL_STEPS) <= 1
+    modelled = engine.plane("rank")[cell] // c.DITHERS > c.BLANK_LEVEL
     useful = follows_own_cell & modelled & np.isfinite(truth)
     return Samples(engine.cues[y // 2, :, x // 2][useful], (np.abs(answer - truth) <= 1)[useful])

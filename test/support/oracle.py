@@ -97,7 +97,9 @@ def search(left, right, program):
         cost=best >> 8,
         texture=np.minimum(np.abs(gradient[inner]) >> 3, c.MAX_TEXTURE),
         residual=np.clip(grey[inner] - right_grey[inner][y, slot], -c.MAX_RESIDUAL, c.MAX_RESIDUAL),
-        repetition=np.clip((rise - rival + floor) >> 8, 0, c.MAX_REPETITION),
+        repetition=np.clip(
+            (np.minimum(rise, c.MAX_SLIP_COST) - rival + floor) >> 8, 0, c.MAX_REPETITION
+        ),
         failed=failed,
         near_end=winner == 0,
         capped=capped,

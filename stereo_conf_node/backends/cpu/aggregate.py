@@ -6,9 +6,9 @@ few ring buffers, so the volume never leaves the cache.
 
 import numpy as np
 
+from ...jit import inline
 from .. import constants as c
 from .buffers import LEFT, RIGHT, RING, Curves, Descriptors, Geometry, Winners
-from .jit import inline
 from .simd import (
     Vector,
     after_two,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...jit import inline
 from ..cues import FULL_SCALE, Cue
 from .buffers import MARGIN
-from .jit import inline
 from .simd import Vector, columns, convert, store
 
 

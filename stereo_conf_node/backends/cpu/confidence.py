@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ...jit import inline, kernel
 from .. import constants as c
 from ..engine import Program, Selection
 from ..tables import LEVEL_CONFIDENCE
 from .buffers import MARGIN, Band, Cells, Geometry
 from .cells import has_flag
-from .jit import inline, kernel
 from .simd import LANES, Vector, columns, convert, load, lookup, store, where
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...jit import inline
 from .. import constants as c
 from .buffers import LEFT, RING, Descriptors, Geometry
-from .jit import inline
 from .simd import LANES, Vector, convert, load, store, where
 
 # Where slot 0 lies in the rows of pixels, of blurred pixels and of sums: each stage reads a

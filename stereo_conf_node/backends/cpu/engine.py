@@ -8,8 +8,9 @@ import numpy as np
 
 from .. import constants as c
 from ..engine import IMAGE_TYPES, POINT, Engine, Outputs, Program, Projection, Selection, blocks
+from ..tables import LEVEL_CONFIDENCE
 from . import stages
-from .buffers import LEFT, RIGHT, Band, Geometry, aligned, band_buffers, frame_buffers
+from .buffers import LEFT, MARGIN, RIGHT, Band, Geometry, aligned, band_buffers, frame_buffers
 from .confidence import find_cut
 from .pixels import Images, expand, pack
 from .simd import LANES
@@ -63,6 +64,26 @@ class CpuEngine(Engine):
         finally:
             self.bands = bands
         return volume[..., : geometry.candidates]
+
+    def plane(self, name: str) -> np.ndarray:
+        """A view of one of `Cells`' planes, without its margins."""
+        return getattr(self.cells, name)[
+            : self.geometry.rows, MARGIN : MARGIN + self.geometry.columns
+        ]
+
+    def regrade(
+        self, changed: np.ndarray, disparities: np.ndarray, levels: np.ndarray
+    ) -> np.ndarray:
+        """After `grade`, overrule the cells in the mask `changed`. Returns the new histogram."""
+        ranks = self.plane("rank")
+        ranks[changed] = levels * c.DITHERS + ranks[changed] % c.DITHERS
+        self.plane("smoothed")[changed] = disparities
+        self.plane("confidence")[changed] = LEVEL_CONFIDENCE[levels]
+        last = MARGIN + self.geometry.columns - 1
+        for plane in (self.cells.smoothed, self.cells.rank, self.cells.confidence):
+            plane[:, [MARGIN - 1, last + 1]] = plane[:, [MARGIN, last]]
+        self._histogram = np.bincount(ranks.ravel(), minlength=c.RANKS)
+        return self._histogram
 
     def grade(self) -> np.ndarray:
         tallies = sum(band.tallies[: c.TALLY_HISTOGRAM] for band in self.bands)

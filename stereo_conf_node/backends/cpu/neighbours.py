@@ -4,11 +4,11 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
+from ...jit import inline
 from .. import constants as c
 from ..cues import Cue
 from .buffers import MARGIN, Cells, Geometry
 from .cells import has_flag, store_cue
-from .jit import inline
 from .simd import Vector, convert, load, store, where
 
 

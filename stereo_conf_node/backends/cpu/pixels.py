@@ -4,10 +4,10 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
+from ...jit import inline, kernel
 from .. import constants as c
 from ..engine import Projection, Selection
 from .buffers import LEFT, MARGIN, Cells, Geometry, Pixels
-from .jit import inline, kernel
 from .simd import LANES, Vector, columns, convert, evens, interleave, load, odds, store, where
 
 

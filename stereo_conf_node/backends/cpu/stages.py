@@ -4,6 +4,7 @@ from typing import Tuple
 
 import numpy as np
 
+from ...jit import kernel
 from .. import constants as c
 from ..engine import Program
 from .aggregate import sweep_left, sweep_right
@@ -11,7 +12,6 @@ from .buffers import LEFT, RIGHT, Band, Cells, Geometry
 from .cells import repeat_edges
 from .confidence import rank_cells
 from .describe import describe_row
-from .jit import kernel
 from .neighbours import survey
 from .simd import LANES, lane_numbers
 from .verify import verify_row

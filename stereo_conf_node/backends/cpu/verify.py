@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ...jit import inline
 from .. import constants as c
 from ..cues import Cue
 from .aggregate import ABOVE, BELOW, BEST, CANDIDATE, RIGHT_GREY, RIVAL, SECOND
 from .buffers import LEFT, MARGIN, RIGHT, RING, Band, Cells, Geometry
 from .cells import has_flag, repeat_edges, store_cue
-from .jit import inline
 from .simd import LANES, Vector, columns, convert, evens, load, store, total, where
 
 _REVERSE, _CLAIM = 0, 1
@@ -89,7 +89,8 @@ def _verify(
     second = min(second, rival)
     ratio = _quotient(second - floor, 128, second + c.AGGREGATED_BIT)
     # A second dip that is deeper than a one-pixel slip of the winner: the texture repeats.
-    repetition = (rise - min(rise, rival - floor)) >> 8
+    slip = min(rise, c.MAX_SLIP_COST)
+    repetition = (slip - min(slip, rival - floor)) >> 8
     inside = column < geometry.columns
     strength = where(inside, where(capped, 0, min(ratio, c.MAX_STRENGTH)), 0)
     cost, grey = convert(best >> 8, np.int16), _at_cells(descriptors.grey[LEFT, ring], x)
