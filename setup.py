@@ -14,10 +14,11 @@ ROS = [
     "ros-stereo-msgs==5.5.1",
     "ros-diagnostic-msgs==5.5.1",
 ]
-TOOLS = ["matplotlib", "rosbags>=0.10"]
+TOOLS = ["matplotlib", "rosbags>=0.11,<0.12"]
 CHECKS = [
     *("pytest>=7", "ruff", "mypy", "types-PyYAML", "types-tqdm", "scipy"),
     *("build", "wheel", "catkin_pkg", "colcon-core", "colcon-ros"),
+    *("PyMaxflow", "octomap-python"),  # peers in the benchmarks
     *("nvidia-cuda-nvcc-cu11", "nvidia-cuda-nvrtc-cu12"),
 ]
 

@@ -20,7 +20,7 @@ from stereo_conf_node.ros.rig import FRAME_ID, header_at
 from stereo_conf_node.simulation import Sensor, wall
 from stereo_conf_node.stream.messages import TOPICS
 from stereo_conf_node.stream.pairing import SIDES
-from stereo_conf_node.stream.parameters import PARAMETER_RULES
+from stereo_conf_node.stream.parameters import NODE_RULES
 
 ONE_METRE = pytest.approx(1, rel=0.01)
 
@@ -107,9 +107,9 @@ def test_parameters(start_node, tmp_path):
         assert not node.set(name, value).successful
     assert node.set("baseline", 0.1).successful
     assert depth_of(node.exchange()) / 2 == ONE_METRE
-    described = node.call(DescribeParameters, "describe_parameters", names=list(PARAMETER_RULES))
+    described = node.call(DescribeParameters, "describe_parameters", names=list(NODE_RULES))
     assert [d.description for d in described.descriptors] == [
-        r.description for r in PARAMETER_RULES.values()
+        r.description for r in NODE_RULES.values()
     ]
 
 

@@ -12,9 +12,12 @@ COMMANDS = {
     "node": "run the ROS 2 node; takes --ros-args",
     "demo": "feed the node from a simulated camera, and draw what comes back",
     "match": "match one pair of image files",
+    "bag": "reprocess a recording; needs no ROS",
+    "simulate": "write a bag from the simulated camera",
     "evaluate": "measure the confidence against ground truth or a flat wall",
     "fit": "fit a confidence model to scenes with ground truth",
     "bench": "time this machine against the frame budget",
+    "doctor": "check this installation, and say how to fix it",
 }
 _INSTALL_HINTS = {
     "rclpy": 'source your ROS 2 setup file, or without ROS run `pip install ".[demo]"`',

@@ -8,7 +8,7 @@ from ..files import read_pair
 from ..images import check_size
 from ..matcher import Matcher
 from ..settings import RULES
-from ..simulation import Sensor, furnished_room
+from ..simulation import DEMO_ROOM, Sensor, furnished_room
 from ..stream.parameters import Parameters
 from ..text_table import as_text
 from .options import add_settings, given_settings, positive
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--height", type=positive(int), default=Sensor().height)
     parser.add_argument("--frames", type=positive(int), default=100, help="default: 100")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the tables")
-    add_settings(parser, ["budget_ms", *RULES])
+    add_settings(parser, ["budget_ms", *(name for name, rule in RULES.items() if not rule.offline)])
 
 
 def run(options: argparse.Namespace) -> None:
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
     if options.pair:
         pair = read_pair(*options.pair)
     else:
-        pair = Sensor(options.width, options.height).capture(furnished_room(1002))[:2]
+        pair = Sensor(options.width, options.height).capture(furnished_room(DEMO_ROOM))[:2]
     camera = Sensor(*pair[0].shape[::-1]).camera
 
     report = benchmark(matcher, pair, camera, options.frames)

@@ -9,10 +9,9 @@ from ..matcher import Result
 from ..preview import preview
 from ..ros.demo import points_of, run_demo
 from ..settings import RULES, checked_settings
-from ..simulation import Sensor, furnished_room, tour
+from ..simulation import DEMO_ROOM, Sensor, furnished_room, tour
 from .options import add_settings, given_settings, positive
 
-_ROOM = 1002  # not one that the model was fitted on
 _POSES = 24
 
 
@@ -20,11 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=positive(float), default=5.0, help="default: 5")
     parser.add_argument("--rate", type=positive(float), default=30.0, help="in Hz; default: 30")
     parser.add_argument("-o", "--output", type=Path, default=Path("demo.png"), metavar="PICTURE")
-    add_settings(parser, RULES)
+    add_settings(parser, [name for name, rule in RULES.items() if not rule.offline])
 
 
 def run(options: argparse.Namespace) -> None:
-    settings, sensor, room = given_settings(options), Sensor(), furnished_room(_ROOM)
+    settings, sensor, room = given_settings(options), Sensor(), furnished_room(DEMO_ROOM)
     checked_settings(settings)
     count = max(round(options.seconds * options.rate), 1)
     print(f"Rendering a room at {sensor.width}x{sensor.height}...", flush=True)

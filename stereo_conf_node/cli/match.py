@@ -35,8 +35,11 @@ def run(options: argparse.Namespace) -> None:
         "confidence.png": result.confidence,
         "trusted.png": result.trusted.view("uint8") * 255,
         "preview.png": preview(left, result),
-        **({"depth.tiff": result.depth} if camera else {}),
     }
+    if camera:
+        images["depth.tiff"] = result.depth
+    if result.certified is not None:
+        images["certified.png"] = result.certified.view("uint8") * 255
     options.output.mkdir(parents=True, exist_ok=True)
     for name, image in images.items():
         write_image(options.output / name, image)

@@ -1,5 +1,6 @@
 """Runs the node until a signal or a fault ends it."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -21,6 +22,7 @@ def main(arguments: Optional[List[str]] = None) -> int:
             signal.signal(number, lambda *_: stopping.set())
 
     catch_signals()
+    _keep_freed_memory()
     os.environ.update(large_message_settings())
     import rclpy
 
@@ -46,3 +48,16 @@ def main(arguments: Optional[List[str]] = None) -> int:
         sys.stderr.flush()
         os._exit(node.failed)  # a thread inside a compiler cannot be stopped any other way
     return int(node.failed)
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each frame's buffers back, and fault them in again a page at a time."""
+    trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+    for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+        ctypes.CDLL(None).mallopt(option, megabytes << 20)
+
+
+def middleware() -> str:
+    from rclpy.utilities import get_rmw_implementation_identifier
+
+    return get_rmw_implementation_identifier()

@@ -12,9 +12,7 @@ from rclpy.node import Node
 
 from ..errors import InputError
 from ..settings import Rule, unknown_name
-from ..stream.parameters import PARAMETER_RULES, Parameters
-
-_OWNED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+from ..stream.parameters import NODE_RULES, OWNED_BY_ROS, Parameters
 
 
 class LiveParameters:
@@ -23,22 +21,20 @@ class LiveParameters:
     def __init__(self, node: Node) -> None:
         given = {name: p.value for name, p in node.get_parameters_by_prefix("").items()}
         self.misspelt = [
-            unknown_name("parameter", name, PARAMETER_RULES)
+            unknown_name("parameter", name, NODE_RULES)
             for name in given
-            if name not in PARAMETER_RULES and not name.startswith(_OWNED_BY_ROS)
+            if name not in NODE_RULES and not name.startswith(OWNED_BY_ROS)
         ]
-        self.current = Parameters().changed(
-            {n: v for n, v in given.items() if n in PARAMETER_RULES}
-        )
-        for name, value in self.current.by_name().items():
+        self.current = Parameters().changed({n: v for n, v in given.items() if n in NODE_RULES})
+        for name, rule in NODE_RULES.items():
+            value = self.current.by_name()[name]
             if name in given:
                 node.undeclare_parameter(name)
-            descriptor = _descriptor(PARAMETER_RULES[name], value)
-            node.declare_parameter(name, value, descriptor, ignore_override=True)
+            node.declare_parameter(name, value, _descriptor(rule, value), ignore_override=True)
         node.add_on_set_parameters_callback(self._on_change)
 
     def _on_change(self, changes: List[Any]) -> SetParametersResult:
-        ours = {p.name: p.value for p in changes if p.name in PARAMETER_RULES}
+        ours = {p.name: p.value for p in changes if p.name in NODE_RULES}
         try:
             self.current = self.current.changed(ours)
         except InputError as error:

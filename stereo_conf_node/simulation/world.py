@@ -7,6 +7,7 @@ from typing import List, NamedTuple, Tuple
 import numpy as np
 
 Vector = Tuple[float, float, float]
+DEMO_ROOM = 1002  # a seed that the model was not fitted on
 
 
 class Kind(enum.IntEnum):

@@ -27,6 +27,7 @@ TOPICS = {
     "disparity": Topic("stereo_msgs/msg/DisparityImage", "disparity"),
     "confidence": Topic("sensor_msgs/msg/Image", "confidence"),
 }
+OFFLINE_TOPICS = {**TOPICS, "certified": Topic("sensor_msgs/msg/Image", "certified")}
 _ENCODINGS = {"float32": "32FC1", "uint8": "mono8"}
 _FIELD_TYPES = {"float32": 7, "uint8": 2}
 _CELL_REACH = 2  # pixels by which an answer can stand outside its cell
@@ -45,12 +46,12 @@ class Messages(abc.ABC):
         self, frame: Frame, topics: Iterable[str], settings: Settings
     ) -> Iterator[Tuple[str, Any]]:
         """Each topic's message, where the frame has what it takes."""
-        header, result, shape, camera = frame
+        header, result, left, camera = frame
         for topic in topics:
-            output = TOPICS[topic].output
+            output = OFFLINE_TOPICS[topic].output
             array: Any = getattr(result, output, None)
-            if not output and shape and camera:
-                yield topic, self.camera_info(header, shape, camera)
+            if not output and left is not None and camera:
+                yield topic, self.camera_info(header, left.shape, camera)
             elif array is None:
                 continue
             elif output == "points":
@@ -58,7 +59,8 @@ class Messages(abc.ABC):
             elif output == "disparity" and camera:
                 yield topic, self._disparity(header, array, camera, settings)
             else:
-                yield topic, self.image(topic, header, array)
+                pixels = array * np.uint8(255) if array.dtype == bool else array
+                yield topic, self.image(topic, header, pixels)
 
     def inputs(
         self, header: Any, pair: Tuple[np.ndarray, np.ndarray], camera: Camera

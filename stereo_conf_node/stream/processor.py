@@ -22,7 +22,7 @@ _SUSPICIOUS_DROP = 0.9  # of the quality
 class Frame(NamedTuple):
     header: Any  # the left image's
     result: Result
-    shape: Optional[Tuple[int, ...]] = None  # None if the images could not be read
+    left: Optional[np.ndarray] = None  # None if the images could not be read
     camera: Optional[Camera] = None  # None if the pair was not matched
 
 
@@ -40,21 +40,23 @@ class Processor:
         parameters: Parameters,
         outputs: AbstractSet[str],
     ) -> Frame:
-        shape = None
+        header = pair.left.header
         try:
             left, right = decode_pair(*pair)
-            shape = left.shape
-            camera = _camera(calibrations, shape, parameters.options.baseline)
         except InputError as problem:
-            return Frame(pair.left.header, refused(str(problem), shape), shape)
+            return Frame(header, refused(str(problem), None))
+        try:
+            camera = _camera(calibrations, left.shape, parameters.options.baseline)
+        except InputError as problem:
+            return Frame(header, refused(str(problem), left.shape), left)
 
         if parameters.settings != self.matcher.settings:
             self.matcher.configure(**parameters.settings._asdict())
         result = self.matcher.match(left, right, camera, outputs)
         misalignment = self._misalignment(left, right, result.quality) if result.usable else ""
         if misalignment:
-            result = refused(misalignment, shape, result)
-        return Frame(pair.left.header, result, shape, camera)
+            result = refused(misalignment, left.shape, result)
+        return Frame(header, result, left, camera)
 
     def _misalignment(self, left: np.ndarray, right: np.ndarray, quality: float) -> str:
         """The check costs as much as a match, so it runs now and then, and on suspicion."""

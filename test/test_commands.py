@@ -1,0 +1,174 @@
+"""The commands as a user runs them, on files made here."""
+
+import json
+import re
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from support import pairs
+
+from stereo_conf_node import Matcher
+from stereo_conf_node.cli import main
+from stereo_conf_node.simulation import Pose, Sensor, furnished_room, wall
+
+pytest.importorskip("numba")
+SENSOR = Sensor(320, 200)
+LENS = ["--focal", SENSOR.camera.fx, "--baseline", 0.05]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, status=0):
+        assert main(list(map(str, arguments))) == status
+        captured = capsys.readouterr()
+        return captured.err.splitlines()[-1] if status else captured.out + captured.err
+
+    return command
+
+
+def write_scene(folder, seed=0, layout="ours", byte_order="<"):
+    left, right, truth, _ = SENSOR.capture(furnished_room(500 + seed), seed=seed)
+    truth = np.rint(truth * 256) / 256
+    truth[:10] = 0
+    folder.mkdir(parents=True)
+    if layout == "ours":
+        files = {"left.png": left, "right.png": right, "disp.png": (truth * 256).astype("u2")}
+        (folder / "scene.json").write_text('{"ndisp": 32}')
+    else:
+        files = {"im0.png": np.dstack([left] * 3), "im1.png": np.dstack([right] * 3)}
+        scale = "-0.003922" if byte_order == "<" else "1.0"
+        rows = np.where(truth > 0, truth, np.inf)[::-1].astype(f"{byte_order}f4")
+        (folder / "disp0GT.pfm").write_bytes(f"Pf\n320 200\n{scale}\n".encode() + rows.tobytes())
+        ndisp = 320 if layout == "eth3d" else 32
+        (folder / "calib.txt").write_text(f"cam0=[1 0 2; 0 1 3; 0 0 1]\r\nndisp={ndisp}\r\n")
+    for name, image in files.items():
+        cv2.imwrite(str(folder / name), image)
+    return folder
+
+
+def test_match_writes_what_the_library_gives(run, tmp_path):
+    left, right, *_ = SENSOR.capture(wall(0.8))
+    cv2.imwrite("l.png", left.astype(np.uint16) << 4)
+    cv2.imwrite("r.tiff", right.astype(np.uint16) << 4)
+    assert "Matched on the CPU" in run("match", "l.png", "r.tiff", *LENS, "--refine", "kovtun")
+    expected = Matcher(refine="kovtun").match(left, right, SENSOR.camera)
+    for name in ("disparity.tiff", "depth.tiff", "confidence.png"):
+        stored = cv2.imread(f"match/{name}", cv2.IMREAD_UNCHANGED)
+        np.testing.assert_array_equal(stored, getattr(expected, name.split(".")[0]))
+    np.testing.assert_array_equal(cv2.imread("match/certified.png", 0) > 0, expected.certified)
+    head, body = (tmp_path / "match/cloud.ply").read_bytes().split(b"end_header\n")
+    assert f"vertex {len(expected.points)}\n".encode() in head
+    np.testing.assert_array_equal(np.frombuffer(body, "<f4,<f4,<f4,u1")["f2"], expected.points["z"])
+
+
+def test_match_names_what_is_wrong(run, tmp_path):
+    cv2.imwrite("a.png", np.zeros((40, 50), np.uint8))
+    cv2.imwrite("b.png", np.zeros((40, 60), np.uint8))
+    (tmp_path / "c.png").write_text("not a picture")
+    assert "cannot read d.png" in run("match", "a.png", "d.png", status=1)
+    assert "c.png is damaged" in run("match", "a.png", "c.png", status=1)
+    assert "a.png and b.png: the left image is 50x40" in run("match", "a.png", "b.png", status=1)
+    assert "--focal with --baseline" in run("match", "a.png", "a.png", "--focal", 9, status=1)
+    assert "refused: the images are too dark" in run("match", "a.png", "a.png")
+
+
+def test_evaluate_reads_every_layout_alike(run, tmp_path):
+    pytest.importorskip("matplotlib")
+    write_scene(tmp_path / "set" / "<b>ours")
+    write_scene(tmp_path / "set" / "middlebury", layout="middlebury")
+    write_scene(tmp_path / "set" / "deep" / "eth3d", layout="eth3d", byte_order=">")
+    assert "article's model" in run("evaluate", "set")
+    report = json.loads((tmp_path / "evaluation/report.json").read_text())
+    scenes, auc = report["scenes"], {name: row["auc"] for name, row in report["measures"].items()}
+    assert scenes["<b>ours"] == scenes["middlebury"] == scenes["deep/eth3d"]
+    assert auc["oracle"] <= auc["stereo_conf_node"] < auc["margin"] < auc["random"]
+    page = (tmp_path / "evaluation/report.html").read_text()
+    assert "&lt;b&gt;ours" in page and "<b>" not in page and not re.search('src="(?!data:)', page)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("disp0GT.pfm", b"Pf\n320 200\n-1\nshort", "disp0GT.pfm is cut short"),
+        (
+            "disp0GT.pfm",
+            b"Pf\n1 1\n-1\n\0\0\x80?",
+            "disp0GT.pfm is 1x1, and its images are 320x200",
+        ),
+        ("calib.txt", b"width=320", "calib.txt must give ndisp"),
+        ("calib.txt", b"ndisp=300", "pass --shrink 2"),
+        ("im1.png", None, "im1.png: No such file"),
+    ],
+)
+@pytest.mark.parametrize("command", ["evaluate", "fit"])
+def test_a_bad_scene_file_is_named(run, tmp_path, command, file, content, message):
+    pytest.importorskip("matplotlib")
+    path = write_scene(tmp_path / "scene", layout="middlebury") / file
+    path.write_bytes(content) if content else path.unlink()
+    assert message in run(command, "scene", status=1)
+
+
+def test_evaluate_a_wall(run, tmp_path):
+    pytest.importorskip("matplotlib")
+    (tmp_path / "wall").mkdir()
+
+    def capture(room):
+        for side, image in zip(("left", "right"), SENSOR.capture(room, Pose(yaw=0.2))):
+            cv2.imwrite(f"wall/{side}_1.png", image)
+
+    capture(wall(0.7))
+    run("evaluate", "--wall", "wall", *LENS)
+    row = json.loads((tmp_path / "evaluation/report.json").read_text())["walls"]["left_1.png"]
+    assert row["distance_m"] == pytest.approx(0.7, rel=0.01) and 0.1 < row["scatter_mm"] < 5
+    assert row["trusted_over_20mm_%"] <= row["over_20mm_%"] and row["delivered"] > 0.95
+    capture(furnished_room(1))
+    assert "show only the wall" in run("evaluate", "--wall", "wall", *LENS, status=1)
+
+
+def test_fit_gives_a_usable_model_and_reports_each_scene(run, tmp_path):
+    for seed in range(2):
+        write_scene(tmp_path / "set" / f"room{seed}", seed)
+    output = run("fit", "set", "--simulated", 1)
+    assert re.search(r"room0 +0\.0.*\nroom1 +0\.0", output) and "Warning: the cue" in output
+    frame = SENSOR.capture(furnished_room(900))
+    result = Matcher(confidence_model="confidence_model.json").match(frame.left, frame.right)
+    wrong = np.abs(result.disparity - frame.disparity) > 1
+    best = result.confidence >= np.median(result.confidence)
+    assert result.trusted.mean() > 0.5 and wrong[best].mean() < wrong.mean() / 3
+    assert "exists" in run("fit", "set", status=1)
+
+
+def test_the_articles_model():
+    from stereo_conf_node.evaluation.measures import published_model
+
+    assert published_model(0.682, 0.537, False) == pytest.approx(0.975, abs=5e-4)
+    assert published_model(0.9, 0.9, False) == pytest.approx(0.667, abs=5e-4)
+    assert published_model(0.9, 0.1, True) == 0.35
+
+
+def test_ties_break_at_random_and_no_answer_ranks_last():
+    from stereo_conf_node.evaluation.metrics import Ranking
+
+    error = np.repeat([np.nan, 0.0, 5.0], [1000, 6000, 3000])
+    curve = Ranking.of(np.zeros(10_000), error).wrong_among_best(np.array([0.3, 0.9, 1.0]))
+    assert curve == pytest.approx([1 / 3, 1 / 3, 0.4], abs=0.02)
+
+
+def test_bench(run):
+    small = ["--width", 200, "--height", 100, "--frames", 3]
+    report = json.loads(run("bench", *small, "--json", "--budget-ms", 10_000))
+    assert report["within_budget"] and len(report["frame"]) == len(report["stages"]) == 4
+    assert "OVER the budget" in run("bench", *small, "--budget-ms", 0.1)
+
+
+def test_demo(tmp_path):
+    pytest.importorskip("rclpy")
+    command = ["-m", "stereo_conf_node", "demo", "--seconds", "0.2", "-o", tmp_path / "demo.png"]
+    output = subprocess.check_output([sys.executable, *command], cwd=pairs.ROOT, text=True)
+    assert float(re.search(r"([\d.]+)% of the cloud", output)[1]) < 1
+    assert cv2.imread(str(tmp_path / "demo.png")).shape[1] == 2 * 848
