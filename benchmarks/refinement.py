@@ -13,7 +13,7 @@ from stereo_conf_node.text_table import as_text
 
 
 def outcomes(scene: Scene, refine: str, smoothness: float) -> np.ndarray:
-    """For each answer with ground truth: whether it is right, is certified, and its label's move."""
+    """For each answer with ground truth: is it right, is it certified, and its label's move."""
     matcher = Matcher(num_disparities=scene.num_disparities, refine=refine, smoothness=smoothness)
     result = matcher.match(scene.left, scene.right)
     moves = relabel(matcher.engine.search_volume(), matcher.settings)[1]

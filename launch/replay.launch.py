@@ -50,8 +50,9 @@ def start(context):
     def play_once_ready(event):
         return waiting.pop() if waiting and b"matching on" in event.text else None
 
-    for name in INPUTS[:2]:
-        inputs[name] = inputs[name].rsplit("/compressed", 1)[0]
+    if found.left_image.endswith("/compressed"):
+        inputs.update({name: os.path.dirname(inputs[name]) for name in INPUTS[:2]})
+        inputs["image_transport"] = "compressed"
     node = PythonLaunchDescriptionSource(
         os.path.join(os.path.dirname(__file__), "stereo.launch.py")
     )

@@ -20,6 +20,7 @@ INPUTS = {
 ARGUMENTS = {
     "namespace": ("", "Namespace of the node and its outputs"),
     **{name: (topic, "Input topic") for name, topic in INPUTS.items()},
+    "image_transport": ("", "raw or compressed; by default as in params_file"),
     "params_file": (str(CONFIG / "default.yaml"), "The node's parameters"),
     "use_sim_time": ("false", "Take the time from /clock"),
     "record": ("false", "Record the inputs and TF to a bag"),
@@ -52,12 +53,13 @@ def start(context):
         return given[name].lower() in ("true", "1")
 
     clock = {"use_sim_time": is_on("use_sim_time")}
+    transport = {"image_transport": given["image_transport"]} if given["image_transport"] else {}
     actions = [
         Node(
             package="stereo_conf_node",
             executable="stereo_conf_node",
             namespace=namespace,
-            parameters=[params_file, clock],
+            parameters=[params_file, {**clock, **transport}],
             remappings=[(topic, given[name]) for name, topic in INPUTS.items()],
             output="screen",
             respawn=True,
@@ -65,7 +67,9 @@ def start(context):
         )
     ]
     if is_on("record") or is_on("record_outputs"):
-        topics = [given[name] for name in INPUTS] + ["/tf", "/tf_static"]
+        suffix = "/compressed" if given["image_transport"] == "compressed" else ""
+        topics = [given[name] + suffix * name.endswith("image") for name in INPUTS]
+        topics += ["/tf", "/tf_static"]
         topics += [*TOPICS, "/diagnostics"] if is_on("record_outputs") else []
         actions.append(recorder([os.path.join(namespace, t) for t in topics], given["record_to"]))
     if is_on("rviz"):

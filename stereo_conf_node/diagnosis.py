@@ -6,7 +6,7 @@ import platform
 import shutil
 import zlib
 from pathlib import Path
-from typing import Iterator, NamedTuple, Optional
+from typing import Iterator, NamedTuple, Optional, Tuple
 
 import cv2
 import numpy as np
@@ -130,12 +130,13 @@ def check_matcher(on_jetson: bool) -> Iterator[Finding]:
 KNOWN_CAMERA = Camera(200.0, 200.0, 100.0, 50.0, 0.05)
 
 
-def known_pair() -> np.ndarray:
+def known_pair() -> Tuple[np.ndarray, np.ndarray]:
     """Bands at several depths, from integer arithmetic that is the same on every machine."""
     texture = np.random.RandomState(0).randint(0, 200, (3, 99, 263), np.uint8)
     y, x = np.indices((99, 201))
     right = texture[0, y, x + 5 + y // 20 * 11]
-    return np.stack([texture[0, y, x], right]) + texture[1:, :, :201] // 16
+    noise = texture[1:, :, :201] // 16
+    return texture[0, y, x] + noise[0], right + noise[1]
 
 
 def checksum(outputs: dict) -> int:

@@ -26,7 +26,10 @@ def encoded(grey, encoding, bits):
 
 @pytest.mark.parametrize(
     "encoding",
-    ["mono8", "8UC1", "mono16", "16UC1", "rgb8", "bgr8", "rgba8", "bgra8", "rgb16", "yuv422", "uyvy", "yuv422_yuy2", "yuyv"],
+    [
+        *("mono8", "8UC1", "mono16", "16UC1", "rgb8", "bgr8", "rgba8", "bgra8", "rgb16"),
+        *("yuv422", "uyvy", "yuv422_yuy2", "yuyv"),
+    ],
 )
 def test_any_layout_gives_the_same_grey(encoding):
     for seed in range(25):

@@ -29,7 +29,7 @@ class UnfinishedBag:
     def __init__(self, path: Path) -> None:
         files = [*path.glob("*.mcap"), *path.glob("*.db3")] if path.is_dir() else [path]
         files.sort(key=lambda file: [int(number) for number in re.findall(r"\d+", file.stem)])
-        kinds = {".mcap": _UnfinishedMcap, ".db3": _UnfinishedSqlite}
+        kinds: Any = {".mcap": _UnfinishedMcap, ".db3": _UnfinishedSqlite}
         self._parts = [kinds[file.suffix](file) for file in files if file.stat().st_size]
         self.connections: List[Connection] = [c for part in self._parts for c in part.connections]
 

@@ -5,7 +5,7 @@ import io
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Callable, Deque, Dict, Sequence, Tuple
+from typing import Any, Callable, Deque, Dict, Final, Sequence, Tuple
 
 import numpy as np
 from rosbags.convert.converter import create_connections_converters
@@ -20,7 +20,7 @@ from .reading import InputBag
 from .salvage import Record
 
 STORAGES = {"sqlite3": StoragePlugin.SQLITE3, "mcap": StoragePlugin.MCAP}
-_HUMBLES_VERSION = 8  # the newest whose QoS Humble can parse
+_HUMBLES_VERSION: Final = 8  # the newest whose QoS Humble can parse
 _BACKLOG = 16  # jobs
 
 
@@ -64,7 +64,7 @@ class OutputBag:
         self._jobs: Deque[Future] = deque()
         self._own: Dict[str, Connection] = {}
         self._carried: Dict[Tuple[int, Any], Connection] = {}
-        self._converters: Dict[str, Callable[[bytes], Any]] = {}
+        self._converters: Dict[str, Any] = {}
 
     def __enter__(self) -> "OutputBag":
         self._thread.submit(self._writer.open).result()

@@ -16,7 +16,7 @@ from .problem import Problem
 class _Remainder(NamedTuple):
     pixels: np.ndarray
     costs: np.ndarray  # (labels, remainder), so that a move reads one row
-    index: np.ndarray  # of each pixel of the grid in the remainder, or -1
+    place: np.ndarray  # of each pixel of the grid in the remainder, or -1
     limit: np.ndarray  # a label that costs this much cannot win: the own cost plus all edges
     disturbed: np.ndarray  # the last move that changed the pixel or a neighbour
     joined: np.ndarray  # by pixel of the grid: the last move that it took part in
@@ -26,12 +26,12 @@ class _Remainder(NamedTuple):
 def expand(problem: Problem, labels: np.ndarray, certified: np.ndarray) -> None:
     """Improves `labels` in place, until no label's move changes anything."""
     pixels = np.flatnonzero(~certified).astype(np.uint32)
-    index = np.full(len(labels), -1, np.int32)
-    index[pixels] = np.arange(len(pixels))
+    place = np.full(len(labels), -1, np.int32)
+    place[pixels] = np.arange(len(pixels))
     rest = _Remainder(
         pixels,
         np.ascontiguousarray(problem.costs[pixels].T, np.int32),
-        index,
+        place,
         problem.costs[pixels, labels[pixels]] + problem.weights[pixels].sum(axis=1, dtype=np.int64),
         np.zeros(len(pixels), np.int32),
         np.zeros(len(labels), np.int32),
@@ -59,12 +59,12 @@ def _move(
         graph.nodes[pixel, :4] = 0
         if graph.tree[pixel] != SOURCE:
             continue
-        own, changed = rest.index[pixel], True
+        own, changed = rest.place[pixel], True
         rest.limit[own] += np.int64(rest.costs[alpha, own]) - rest.costs[labels[pixel], own]
         labels[pixel], rest.disturbed[own] = alpha, move
         for direction in range(4):
-            if problem.weights[pixel, direction] and rest.index[pixel + steps[direction]] >= 0:
-                rest.disturbed[rest.index[pixel + steps[direction]]] = move
+            if problem.weights[pixel, direction] and rest.place[pixel + steps[direction]] >= 0:
+                rest.disturbed[rest.place[pixel + steps[direction]]] = move
     return changed
 
 
@@ -87,7 +87,7 @@ def _gather(problem: Problem, rest: _Remainder, labels: np.ndarray, alpha: int, 
             other = pixel + steps[direction]
             if not problem.weights[pixel, direction] or rest.joined[other] == move:
                 continue
-            own = rest.index[other]
+            own = rest.place[other]
             if own >= 0 and costs[own] < rest.limit[own] and labels[other] != alpha:
                 rest.members[count], rest.joined[other] = other, move
                 count += 1
@@ -105,7 +105,7 @@ def _connect(
     pixel: int,
 ) -> None:
     """Joining the source means switching to alpha."""
-    own, label, steps, edges = rest.index[pixel], labels[pixel], offsets(graph.width), 0
+    own, label, steps, edges = rest.place[pixel], labels[pixel], offsets(graph.width), 0
     price = np.int64(rest.costs[alpha, own]) - rest.costs[label, own]
     for direction in range(4):
         weight, other = problem.weights[pixel, direction], pixel + steps[direction]

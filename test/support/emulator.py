@@ -27,7 +27,7 @@ def build(source):
     atexit.register(shutil.rmtree, str(folder))
     exports = "".join(f"EXPORT({name})\n" for name in kernel_names(source))
     (folder / "kernels.cpp").write_text(source + "\n" + exports)
-    header = Path(__file__).with_name("emulator.h")
+    header = Path(__file__).resolve().with_name("emulator.h")
     command = ["g++", *FLAGS, "-include", str(header), "kernels.cpp", "-o", "kernels.so"]
     subprocess.run(command, cwd=str(folder), check=True)
     return ctypes.CDLL(str(folder / "kernels.so"))
