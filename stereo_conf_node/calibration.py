@@ -4,8 +4,6 @@ import math
 from pathlib import Path
 from typing import Any, List, Mapping, NamedTuple, Tuple
 
-import yaml
-
 from .camera import Camera
 from .errors import InputError
 from .files import read_bytes
@@ -38,6 +36,8 @@ def from_message(info: Any) -> Calibration:
 
 def read_calibration(path: Path) -> Calibration:
     """Reads what camera_calibration and `ros2 topic echo` write."""
+    import yaml  # here, so that `bench` runs without it
+
     try:
         documents = yaml.safe_load_all(read_bytes(path))
         fields = next(d for d in documents if isinstance(d, dict))

@@ -6,13 +6,13 @@ import subprocess
 import sys
 
 import pytest
-import yaml
 from support.pairs import ROOT
 
 from stereo_conf_node.stream.parameters import Parameters, read_parameter_file
 
 
 def test_the_parameter_files_load():
+    yaml = pytest.importorskip("yaml")
     assert Parameters().changed(read_parameter_file(ROOT / "config/default.yaml")) == Parameters()
     assert (
         Parameters()

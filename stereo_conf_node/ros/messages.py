@@ -24,7 +24,8 @@ class RosMessages(Messages):
         plain = {n: v.tolist() if isinstance(v, np.ndarray) else v for n, v in fields.items()}
         message = message_class(type_name)()
         for name, value in plain.items():
-            setattr(message, name, value)
+            # With field checks off, the setter of a byte array would copy it.
+            setattr(message, "_data" if name == "data" else name, value)
         return message
 
     def data(self, topic: str, size: int) -> Any:

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any, Dict, Iterator, Mapping, NamedTuple, Tuple
 
-import yaml
-
 from ..camera import BASELINE_LIMITS
 from ..errors import InputError
 from ..files import read_bytes
@@ -73,6 +71,8 @@ class Parameters(NamedTuple):
 
 def read_parameter_file(path: Path) -> Dict[str, Any]:
     """The values that a ROS 2 parameter file gives to this node, or to its only node."""
+    import yaml  # here, so that `bench` runs without it
+
     try:
         sections = dict(_sections(yaml.safe_load(read_bytes(path)), ""))
     except yaml.YAMLError as error:
