@@ -23,15 +23,26 @@ def test_topics_parameters_and_commands():
     page = (ROOT / "docs/node.md").read_text()
     table = page.split("## Parameters")[1].split("## Diagnostics")[0]
     assert re.findall(r"^\| `.*", table, re.MULTILINE) == list(map(parameter_row, PARAMETER_RULES))
-    assert all(f"| `{name}` | {topic.type_name.split('/')[2]}" in page for name, topic in TOPICS.items())
+    assert all(
+        f"| `{name}` | {topic.type_name.split('/')[2]}" in page for name, topic in TOPICS.items()
+    )
     assert all(f"`{command}" in (ROOT / "docs/commands.md").read_text() for command in COMMANDS)
 
 
 def test_troubleshooting_quotes_real_messages():
     source = "".join(file.read_text() for file in ROOT.glob("stereo_conf_node/**/*.py"))
-    rows = (ROOT / "docs/troubleshooting.md").read_text().split("|---|---|---|")[1].strip().splitlines()
+    rows = (
+        (ROOT / "docs/troubleshooting.md")
+        .read_text()
+        .split("|---|---|---|")[1]
+        .strip()
+        .splitlines()
+    )
     quotes = {quote for row in rows for quote in re.findall("`(.*?)`", row.split("|")[2])}
-    assert {q for q in quotes if q not in source} == {"because CUDA cannot start", "there is no parameter"}
+    assert {q for q in quotes if q not in source} == {
+        "because CUDA cannot start",
+        "there is no parameter",
+    }
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -91,6 +91,11 @@ def _gather(problem: Problem, rest: _Remainder, labels: np.ndarray, alpha: int, 
             if own >= 0 and costs[own] < rest.limit[own] and labels[other] != alpha:
                 rest.members[count], rest.joined[other] = other, move
                 count += 1
+    count = 0
+    for pixel in rest.pixels:  # a cut is quickest in raster order
+        if rest.joined[pixel] == move:
+            rest.members[count] = pixel
+            count += 1
     return count
 
 
