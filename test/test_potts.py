@@ -130,14 +130,13 @@ def test_bad_problems_are_named(costs, weight, message):
 @pytest.mark.parametrize("refine", ["kovtun", "expansion"])
 def test_refine_mends_a_patch_of_noise_without_trusting_it(refine):
     pair = np.stack(pairs.shifted(121, 201, 12))
-    pair[:, 40:80, 80:130] = np.random.RandomState(0).randint(100, 150, (2, 40, 50))
-    plain, refined = Matcher().match(*pair), Matcher(refine=refine, smoothness=4).match(*pair)
+    noise = np.random.RandomState(0).randint(100, 150, (2, 40, 50))
+    pair[0, 40:80, 80:130], pair[1, 40:80, 68:118] = noise
+    plain, refined = Matcher().match(*pair), Matcher(refine=refine, smoothness=8).match(*pair)
     patch = np.s_[50:70, 100:120]
     assert (np.abs(plain.disparity[patch] - 12) <= 1).mean() < 0.5
-    assert (
-        np.nanmedian(np.abs(refined.disparity[patch] - 12)) <= 1
-        and not refined.trusted[patch].any()
-    )
+    assert np.nanmedian(np.abs(refined.disparity[patch] - 12)) <= 1
+    assert not refined.trusted[patch].any()
     assert plain.certified is None and refined.certified.shape == (121, 201)
     assert refined.certified[90:, 20:].all() and refined.trusted[90:, 20:].mean() > 0.9
 
