@@ -39,6 +39,8 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"lib/{NAME}", glob("scripts/*")),  # where `ros2 run` looks
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        # colcon's --symlink-install links only the folders that are named here.
+        (f"share/{NAME}/cuda_kernels", glob("cuda_kernels/*.cu*")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
     # A Jetson's NumPy, OpenCV and CuPy come from its system, which pip's metadata does not see.

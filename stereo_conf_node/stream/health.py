@@ -10,6 +10,7 @@ from .parameters import Options
 from .processor import Frame
 
 OK, WARN, ERROR = range(3)
+_FIRST_FRAMES = 2  # these also allocate their buffers
 
 
 class Report(NamedTuple):
@@ -69,7 +70,7 @@ class Health:
         }
         self._since, self._before = now, totals
 
-        slow = usual and usual.frame_ms > options.budget_ms
+        slow = usual and self._published > _FIRST_FRAMES and usual.frame_ms > options.budget_ms
         for level, state, message in (
             (OK, "starting", "" if self.backend else "compiling the kernels"),
             (ERROR, "bad input", bad_input),
