@@ -41,7 +41,9 @@ def read_calibration(path: Path) -> Calibration:
     try:
         documents = yaml.safe_load_all(read_bytes(path))
         fields = next(d for d in documents if isinstance(d, dict))
-        return _from_fields({str(name).lower(): value for name, value in fields.items()})
+        return _from_fields(
+            {str(name).lower(): value for name, value in fields.items() if value is not None}
+        )
     except InputError:
         raise
     except (yaml.YAMLError, StopIteration, LookupError, TypeError, ValueError, AttributeError) as e:
@@ -112,7 +114,7 @@ def _from_fields(fields: Mapping[str, Any]) -> Calibration:
     return _calibration(
         (int(roi.get("width") or size[0]), int(roi.get("height") or size[1])),
         projection,
-        (int(roi.get("x_offset", 0)), int(roi.get("y_offset", 0))),
+        (int(roi.get("x_offset") or 0), int(roi.get("y_offset") or 0)),
         (int(fields.get("binning_x", 0)), int(fields.get("binning_y", 0))),
     )
 

@@ -81,6 +81,7 @@ def test_files_as_tools_and_people_save_them(tmp_path, text, encoding):
         ("", "no fields"),
         ("width: 6\nheight: 4", "no 'p'"),
         (ECHO_FILE[:-4], "11 values"),
+        (ECHO_FILE.replace("480", ""), "no 'height'"),
         ("a: [", "line 1"),
     ],
 )

@@ -1,6 +1,6 @@
 import argparse
 
-from ..diagnosis import FAIL, examine
+from .checks import FAIL, examine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
