@@ -45,7 +45,8 @@ filter_columns(const u64* __restrict__ words, const short* __restrict__ gradient
   for (int newest = start - VERTICAL_REACH; newest < stop + VERTICAL_REACH; ++newest) {
     const u64 word = words[left];
     const int gradient = gradients[left], own_grey = greys[left];
-    const u16 near = weights[__sad(own_grey, grey[0], 0)], far = weights[__sad(grey[0], grey[2], 0)];
+    const u16 near = weights[__sad(own_grey, grey[0], 0)];
+    const u16 far = weights[__sad(grey[0], grey[2], 0)];
 #pragma unroll
     for (int k = 0; k < 2; ++k) {
       const WordPair right_words = reinterpret_cast<const WordPair*>(words + right)[k * HALF];

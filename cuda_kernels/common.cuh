@@ -37,7 +37,8 @@ struct Frame {
   }
 
   INLINE int left_descriptor(int row, int column) const {
-    return right_descriptor(rows + VERTICAL_REACH, 0) + (row + VERTICAL_REACH) * (slots / 2) + column;
+    const int first = right_descriptor(rows + VERTICAL_REACH, 0);
+    return first + (row + VERTICAL_REACH) * (slots / 2) + column;
   }
 
   INLINE int nearest_cell(int row, int column) const {

@@ -66,7 +66,8 @@ describe(const u8* __restrict__ images, u64* __restrict__ words, short* __restri
   __syncthreads();
 
   if (t < HALO || t >= HALO + DESCRIBE_SLOTS || slot >= frame.slots) return;
-  int at = side ? frame.right_descriptor(first_row, slot) : frame.left_descriptor(first_row, slot / 2);
+  int at = side ? frame.right_descriptor(first_row, slot)
+                : frame.left_descriptor(first_row, slot / 2);
   const int pitch = side ? frame.slots : frame.slots / 2;
   int key = (side * frame.rows + first_row) * frame.slots + slot;
 #pragma unroll

@@ -53,5 +53,6 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* cou
 
   const u32 trusted_count = __popc(__ballot_sync(ALL_LANES, trusted));
   const u32 point_count = __popc(__ballot_sync(ALL_LANES, is_point));
-  if (threadIdx.x == 0 && trusted_count) atomicAdd(counts + 1 + y, trusted_count << 16 | point_count);
+  if (threadIdx.x == 0 && trusted_count)
+    atomicAdd(counts + 1 + y, trusted_count << 16 | point_count);
 }

@@ -84,7 +84,7 @@ class Matcher:
 
     @property
     def backend(self) -> str:
-        """ "cuda" or "cpu"."""
+        """The one in use: cuda or cpu."""
         return self.engine.name
 
     def configure(self, **changes: Any) -> None:
@@ -95,9 +95,9 @@ class Matcher:
                 raise InputError(f"{name} cannot change between frames: make a new Matcher")
         self.settings = settings
 
-    def warm_up(self, shape: Tuple[int, int] = (64, 64)) -> None:
+    def warm_up(self) -> None:
         """Compile every kernel now, so that the first frame does not wait."""
-        blank = np.zeros(shape, np.uint8)
+        blank = np.zeros((64, 64), np.uint8)
         self.match(blank, blank, Camera(1.0, 1.0, 0.0, 0.0, 1.0))
 
 

@@ -153,3 +153,9 @@ def test_a_broken_model_is_named(tmp_path, old, new, message):
     file.write_text(BUILT_IN.read_text().replace(old, new))
     with pytest.raises(InputError, match=f"model.json .*{message}"):
         Matcher(confidence_model=file)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 200), (200, 3), (56, 56)])
+def test_tiny_frames_of_noise_are_refused(make_matcher, shape):
+    result = make_matcher().match(*np.random.RandomState(0).randint(0, 256, (2, *shape), np.uint8))
+    assert not result.usable and result.reason and result.disparity.shape == shape

@@ -15,6 +15,7 @@ from ..bags.reprocess import Reprocessor
 from ..bags.topics import StereoTopics, find_stereo_topics
 from ..bags.writing import STORAGES, OutputBag, refuse_existing
 from ..errors import InputError
+from ..memory import keep_freed_memory
 from ..stream.health import skew_advice
 from ..stream.messages import OFFLINE_TOPICS, TOPICS
 from ..stream.parameters import PARAMETER_RULES, Parameters, read_parameter_file
@@ -65,6 +66,7 @@ def run(options: argparse.Namespace) -> int:
     refuse_existing(options.output)
     exports = Exports(options.pictures, options.clouds, options.video)
 
+    keep_freed_memory()
     with InputBag(options.input) as source:
         inputs = find_stereo_topics(source.topics, [vars(options)[n] for n in StereoTopics._fields])
         if not all(inputs) and not parameters.options.left_calibration:

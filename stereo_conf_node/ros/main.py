@@ -1,6 +1,5 @@
 """Runs the node until a signal or a fault ends it."""
 
-import ctypes
 import os
 import signal
 import sys
@@ -8,6 +7,7 @@ import threading
 from typing import List, Optional
 
 from ..errors import StereoError
+from ..memory import keep_freed_memory
 from .transport import large_message_settings
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -22,12 +22,12 @@ def main(arguments: Optional[List[str]] = None) -> int:
             signal.signal(number, lambda *_: stopping.set())
 
     catch_signals()
-    _keep_freed_memory()
-    os.environ.update(large_message_settings())
     import rclpy
 
     from .node import StereoConfNode
 
+    keep_freed_memory()
+    os.environ.update(large_message_settings())
     rclpy.init(args=arguments)
     catch_signals()  # in place of rclpy's handlers, which would shut down under the workers
     try:
@@ -48,13 +48,6 @@ def main(arguments: Optional[List[str]] = None) -> int:
         sys.stderr.flush()
         os._exit(node.failed)  # a thread inside a compiler cannot be stopped any other way
     return int(node.failed)
-
-
-def _keep_freed_memory() -> None:
-    """glibc would hand each frame's buffers back, and fault them in again a page at a time."""
-    trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-    for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
-        ctypes.CDLL(None).mallopt(option, megabytes << 20)
 
 
 def middleware() -> str:
