@@ -1,6 +1,7 @@
 """From input messages to output messages, without ROS, so that it also runs on Python 3.6."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -104,3 +105,15 @@ def test_the_newest_pair_wins_once_the_matcher_is_too_slow():
         taken.append(stamp_of(mailbox.take(0).pair.left) // FRAME)
         time.sleep(0.02)
     assert taken[-3:] == [18, 21, 24] and mailbox.dropped == 16
+
+
+def test_a_late_calibration_wakes_the_waiting_matcher(monkeypatch):
+    monkeypatch.setattr("stereo_conf_node.stream.mailbox._CALIBRATION_WAIT", 8)
+    mailbox = Mailbox(PARAMETERS.options)
+    put(mailbox, FRAME, with_infos=False)
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(mailbox.take, 0)
+        time.sleep(0.1)
+        for side, info in enumerate(MESSAGES.inputs(header(FRAME), PLANE, CAMERA)[0]):
+            mailbox.put_info(side, info)
+        assert all(job.result(timeout=4).calibrations)

@@ -45,8 +45,7 @@ class Mailbox:
     def put_info(self, side: int, message: Any) -> None:
         with self._changed:
             self.intake.add_info(side, message)
-            if self._waiting:
-                self._changed.notify()
+            self._changed.notify()
 
     def take(self, timeout: float) -> Optional[Job]:
         if self._taken is not None:
