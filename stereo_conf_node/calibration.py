@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, List, Mapping, NamedTuple, Tuple
 
 from .camera import Camera
-from .errors import InputError
+from .errors import InputError, in_a_line
 from .files import read_bytes
 
 _SAME = 1e-4  # relative, for focal lengths
@@ -47,7 +47,7 @@ def read_calibration(path: Path) -> Calibration:
     except InputError:
         raise
     except (yaml.YAMLError, StopIteration, LookupError, TypeError, ValueError, AttributeError) as e:
-        detail = f"it has no {e}" if isinstance(e, KeyError) else " ".join(str(e).split())
+        detail = f"it has no {e}" if isinstance(e, KeyError) else in_a_line(e)
         raise InputError(
             f"{path} is not a camera calibration ({detail or 'it has no fields'}): give the YAML "
             "from camera_calibration, or from `ros2 topic echo --once` of a camera_info topic"

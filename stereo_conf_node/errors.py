@@ -11,3 +11,8 @@ class InputError(StereoError, ValueError):
 
 class BackendError(StereoError, RuntimeError):
     """The requested back end cannot start on this machine."""
+
+
+def in_a_line(error: BaseException) -> str:
+    """Another library's message, fit to quote in one of ours."""
+    return " ".join(str(error).split())

@@ -7,6 +7,8 @@ from typing import Any, Dict, Iterable, Mapping, NamedTuple, Optional, Tuple
 
 from .errors import InputError
 
+MIN_RANGE, MAX_RANGE = 8, 256  # disparities
+
 
 class Rule(NamedTuple):
     """A setting's meaning and allowed values. Its type is that of its default."""
@@ -43,7 +45,7 @@ RULES = {
     "backend": Rule(
         "Where to match; auto takes CUDA if it works.", choices=("auto", "cuda", "cpu")
     ),
-    "num_disparities": Rule("How many disparities to search.", (8, 256)),
+    "num_disparities": Rule("How many disparities to search.", (MIN_RANGE, MAX_RANGE)),
     "min_disparity": Rule("The smallest disparity searched, x_left - x_right.", (-1024, 1024)),
     "min_confidence": Rule("Points below this probability are never trusted.", (0, 1), live=True),
     "keep_fraction": Rule(

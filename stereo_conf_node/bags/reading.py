@@ -10,7 +10,7 @@ from rosbags.rosbag2 import Reader
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
-from ..errors import InputError
+from ..errors import InputError, in_a_line
 from .salvage import Record, UnfinishedBag
 
 _BATCH = 8  # records that are read ahead
@@ -36,7 +36,7 @@ class InputBag:
             reader.open()
             return reader
         except Exception as error:
-            self.damage = _in_a_line(error)
+            self.damage = _damage(error)
         fix = "run `rosbag reindex`" if self.is_ros1 else "give a bag's folder, .mcap, .db3 or .bag"
         unreadable = InputError(f"cannot read {self.path} ({self.damage}): {fix}")
         try:
@@ -75,8 +75,8 @@ class InputBag:
         try:
             yield from self.reader.messages()
         except Exception as error:
-            self.damage = _in_a_line(error)
+            self.damage = _damage(error)
 
 
-def _in_a_line(error: Exception) -> str:
-    return " ".join(str(error).split()).rstrip(".") or type(error).__name__
+def _damage(error: Exception) -> str:
+    return in_a_line(error).rstrip(".") or type(error).__name__

@@ -6,7 +6,7 @@ from typing import Deque, Iterable, Sequence, Tuple
 
 from ..errors import InputError
 from ..stream.intake import Intake
-from ..stream.messages import OFFLINE_TOPICS
+from ..stream.messages import outputs_for
 from ..stream.pairing import QUEUE_LENGTH, Pair
 from ..stream.parameters import Parameters
 from ..stream.processor import Processor
@@ -35,9 +35,7 @@ class Reprocessor:
         self.bad_messages: Counter = Counter()
         self._parameters, self._exports = parameters, exports
         self._inputs = inputs[:2] if parameters.options.left_calibration else inputs
-        self._outputs = (
-            {OFFLINE_TOPICS[topic].output for topic in topics} - {""}
-        ) | exports.outputs
+        self._outputs = outputs_for(topics) | exports.outputs
         self._waiting: Deque[Tuple[Pair, int]] = deque()
 
     def run(

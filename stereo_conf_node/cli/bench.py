@@ -7,11 +7,10 @@ from ..evaluation.timing import WITH_CLOUD, benchmark
 from ..files import read_pair
 from ..images import check_size
 from ..matcher import Matcher
-from ..settings import RULES
 from ..simulation import DEMO_ROOM, Sensor, furnished_room
 from ..stream.parameters import Parameters
 from ..text_table import as_text
-from .options import add_settings, given_settings, positive
+from .options import NODE_SETTINGS, add_settings, given_settings, positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--height", type=positive(int), default=Sensor().height)
     parser.add_argument("--frames", type=positive(int), default=100, help="default: 100")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the tables")
-    add_settings(parser, ["budget_ms", *(name for name, rule in RULES.items() if not rule.offline)])
+    add_settings(parser, ["budget_ms", *NODE_SETTINGS])
 
 
 def run(options: argparse.Namespace) -> None:

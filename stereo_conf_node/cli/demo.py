@@ -8,9 +8,9 @@ from ..files import write_image
 from ..matcher import Result
 from ..preview import preview
 from ..ros.demo import points_of, run_demo
-from ..settings import RULES, checked_settings
+from ..settings import checked_settings
 from ..simulation import DEMO_ROOM, Sensor, furnished_room, tour
-from .options import add_settings, given_settings, positive
+from .options import NODE_SETTINGS, add_settings, given_settings, positive
 
 _POSES = 24
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=positive(float), default=5.0, help="default: 5")
     parser.add_argument("--rate", type=positive(float), default=30.0, help="in Hz; default: 30")
     parser.add_argument("-o", "--output", type=Path, default=Path("demo.png"), metavar="PICTURE")
-    add_settings(parser, [name for name, rule in RULES.items() if not rule.offline])
+    add_settings(parser, NODE_SETTINGS)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -3,7 +3,10 @@
 import argparse
 from typing import Any, Callable, Dict, Iterable
 
-from ..stream.parameters import PARAMETER_RULES, Parameters
+from ..settings import RULES
+from ..stream.parameters import NODE_RULES, PARAMETER_RULES, Parameters
+
+NODE_SETTINGS = [name for name in RULES if name in NODE_RULES]
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import read_bytes, read_grey, read_pair
+from ..settings import MAX_RANGE, MIN_RANGE
 
-_MIN_RANGE, _MAX_RANGE = 8, 256
 _OURS = ("left.png", "right.png", "disp.png", "scene.json")
 _MIDDLEBURY = ("im0.png", "im1.png", "disp0GT.pfm", "calib.txt")
 
@@ -33,7 +33,7 @@ class Scene(NamedTuple):
         truth = blocks(self.truth) / factor
         # A block that spans a depth edge has no one true disparity.
         truth = np.where(np.ptp(truth, axis=(1, 3)) <= 1, truth.mean(axis=(1, 3)), np.nan)
-        search = max(math.ceil(self.num_disparities / factor), _MIN_RANGE)
+        search = max(math.ceil(self.num_disparities / factor), MIN_RANGE)
         return Scene(self.name, left, right, truth, search)
 
 
@@ -73,12 +73,12 @@ def _read_scene(folder: Path, name: str, shrink: int) -> Scene:
     search = _read_range(range_file)
     if search >= left.shape[1]:  # ETH3D gives the image's width
         search = 16 * math.ceil((np.nanmax(truth) + 2) / 16)
-    scene = Scene(name, left, right, truth, max(search, _MIN_RANGE))
+    scene = Scene(name, left, right, truth, max(search, MIN_RANGE))
     scene = scene.shrunk(shrink) if shrink > 1 else scene
-    if scene.num_disparities > _MAX_RANGE:
+    if scene.num_disparities > MAX_RANGE:
         raise InputError(
-            f"{folder} needs {scene.num_disparities} disparities, and the most is {_MAX_RANGE}: "
-            f"pass --shrink {math.ceil(search / _MAX_RANGE)}"
+            f"{folder} needs {scene.num_disparities} disparities, and the most is {MAX_RANGE}: "
+            f"pass --shrink {math.ceil(search / MAX_RANGE)}"
         )
     return scene
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .expansion import expand
 from .kovtun import kovtun
-from .problem import Weight, checked_problem, energy
+from .problem import Problem, Weight, checked_problem, energy
 
 __all__ = ["Labelling", "certify", "minimize"]
 
@@ -29,9 +29,7 @@ def certify(costs: np.ndarray, weight: Weight) -> Labelling:
     (height, width - 1) for the edges to the right and (height - 1, width) for those downwards.
     """
     problem = checked_problem(costs, weight)
-    labels, certified, cuts = kovtun(problem)
-    shape = problem.shape
-    return Labelling(labels.reshape(shape), certified.reshape(shape), energy(problem, labels), cuts)
+    return _labelling(problem, *kovtun(problem))
 
 
 def minimize(costs: np.ndarray, weight: Weight) -> Labelling:
@@ -39,5 +37,9 @@ def minimize(costs: np.ndarray, weight: Weight) -> Labelling:
     problem = checked_problem(costs, weight)
     labels, certified, cuts = kovtun(problem)
     expand(problem, labels, certified)
+    return _labelling(problem, labels, certified, cuts)
+
+
+def _labelling(problem: Problem, labels: np.ndarray, certified: np.ndarray, cuts: int) -> Labelling:
     shape = problem.shape
     return Labelling(labels.reshape(shape), certified.reshape(shape), energy(problem, labels), cuts)

@@ -15,7 +15,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from ..errors import InputError, StereoError
 from ..stream.health import OK, Health
 from ..stream.mailbox import Mailbox
-from ..stream.messages import TOPICS
+from ..stream.messages import TOPICS, outputs_for
 from ..stream.pairing import SIDES
 from ..stream.processor import Processor, describe_camera
 from .inputs import Input
@@ -113,8 +113,7 @@ class StereoConfNode(Node):
                 continue
             started, parameters = time.monotonic(), self._live.current
             topics = [name for name, out in self._outputs.items() if out.get_subscription_count()]
-            outputs = {TOPICS[name].output for name in topics} - {""}
-            frame = processor.process(job.pair, job.calibrations, parameters, outputs)
+            frame = processor.process(job.pair, job.calibrations, parameters, outputs_for(topics))
             self._matched.put((frame, topics, time.monotonic() - started, job.arrived))
             if frame.camera and frame.camera != camera:
                 camera = frame.camera

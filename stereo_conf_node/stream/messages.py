@@ -1,7 +1,7 @@
 """Fills the output messages, in the classes of either rclpy or rosbags."""
 
 import abc
-from typing import Any, Iterable, Iterator, List, NamedTuple, Tuple
+from typing import Any, Iterable, Iterator, List, NamedTuple, Set, Tuple
 
 import cv2
 import numpy as np
@@ -31,6 +31,11 @@ OFFLINE_TOPICS = {**TOPICS, "certified": Topic("sensor_msgs/msg/Image", "certifi
 _ENCODINGS = {"float32": "32FC1", "uint8": "mono8"}
 _FIELD_TYPES = {"float32": 7, "uint8": 2}
 _CELL_REACH = 2  # pixels by which an answer can stand outside its cell
+
+
+def outputs_for(topics: Iterable[str]) -> Set[str]:
+    """The arrays that the matcher must build for these topics."""
+    return {OFFLINE_TOPICS[topic].output for topic in topics} - {""}
 
 
 class Messages(abc.ABC):

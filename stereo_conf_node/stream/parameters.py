@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Dict, Iterator, Mapping, NamedTuple, Tuple
 
 from ..camera import BASELINE_LIMITS
-from ..errors import InputError
+from ..errors import InputError, in_a_line
 from ..files import read_bytes
 from ..settings import RULES, Rule, Settings, checked_settings, checked_values
 
@@ -76,7 +76,7 @@ def read_parameter_file(path: Path) -> Dict[str, Any]:
     try:
         sections = dict(_sections(yaml.safe_load(read_bytes(path)), ""))
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise InputError(f"{path} is not valid YAML: {in_a_line(error)}") from error
     ours = [name for name in sections if name.endswith(("*", "/stereo_conf_node"))]
     if not ours and len(sections) != 1:
         raise InputError(f"{path} has no ros__parameters under /** or stereo_conf_node")

@@ -5,7 +5,7 @@ from typing import Any, Callable, Dict, Sequence, Tuple
 
 import numpy as np
 
-from ...errors import BackendError
+from ...errors import BackendError, in_a_line
 
 Launcher = Callable[[Tuple[int, ...], Tuple[int, ...], Tuple[Any, ...]], None]
 NVRTC_OPTIONS = ("--std=c++14",)
@@ -80,4 +80,4 @@ class CupyDevice:
 
 
 def _summary(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]
+    return in_a_line(error)[:300]
