@@ -8,8 +8,8 @@ import numpy as np
 from stereo_conf_node import Matcher
 from stereo_conf_node.evaluation.peers import BM, SGBM
 from stereo_conf_node.evaluation.timing import WITH_CLOUD, WITHOUT_CLOUD, benchmark
+from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.simulation import Sensor, furnished_room
-from stereo_conf_node.text_table import as_text
 
 SIZES = [(424, 240, 48), (848, 480, 64), (1280, 720, 128), (1920, 1080, 128)]
 

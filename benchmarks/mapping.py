@@ -17,9 +17,9 @@ import octomap
 
 from stereo_conf_node import Camera, Matcher
 from stereo_conf_node.evaluation.peers import sgbm_disparity
-from stereo_conf_node.preview import captioned
+from stereo_conf_node.presentation.preview import captioned
+from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.simulation import Frame, Kind, Pose, Room, Sensor, furnished_room
-from stereo_conf_node.text_table import as_text
 
 RESOLUTION, MAX_RANGE = 0.05, 3.0  # metres, as in config/octomap.yaml
 GHOST_DISTANCE = 0.1

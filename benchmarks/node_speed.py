@@ -10,10 +10,10 @@ from typing import Any, Dict, List, Sequence
 import numpy as np
 
 from stereo_conf_node import Matcher
-from stereo_conf_node.ros.rig import Rig, start_private_ros
+from stereo_conf_node.demo.rig import Rig, start_private_ros
+from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.simulation import Sensor, furnished_room, tour
 from stereo_conf_node.stream.pairing import stamp_of
-from stereo_conf_node.text_table import as_text
 
 SENSOR = Sensor()
 WARM_UP = 30  # frames

@@ -14,10 +14,10 @@ import numpy as np
 from stereo_conf_node import Matcher, potts
 from stereo_conf_node.evaluation.metrics import percent
 from stereo_conf_node.evaluation.peers import SGBM, peers
-from stereo_conf_node.files import read_grey, read_pair
+from stereo_conf_node.formats.files import read_grey, read_pair
 from stereo_conf_node.potts.problem import checked_problem, energy
-from stereo_conf_node.preview import captioned, coloured
-from stereo_conf_node.text_table import as_text
+from stereo_conf_node.presentation.preview import captioned, coloured
+from stereo_conf_node.presentation.text_table import as_text
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from support.potts_costs import window_costs

@@ -8,8 +8,8 @@ import numpy as np
 from stereo_conf_node import Matcher
 from stereo_conf_node.evaluation.metrics import percent
 from stereo_conf_node.evaluation.scenes import Scene, read_scenes
+from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.refinement import relabel
-from stereo_conf_node.text_table import as_text
 
 
 def outcomes(scene: Scene, refine: str, smoothness: float) -> np.ndarray:

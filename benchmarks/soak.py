@@ -14,9 +14,9 @@ from typing import Any, Dict, List, Optional, Tuple
 
 import numpy as np
 
-from stereo_conf_node.ros.rig import Rig, header_at, start_private_ros
+from stereo_conf_node.demo.rig import Rig, header_at, start_private_ros
+from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.simulation import Sensor, wall
-from stereo_conf_node.text_table import as_text
 
 SENSORS = [Sensor(), Sensor(424, 240)]
 DEPTHS = (0.6, 0.9, 1.3)

@@ -13,7 +13,7 @@ from pascal import Kernel, Plan, build_for_tx2
 
 from stereo_conf_node.backends import constants as c
 from stereo_conf_node.backends.cuda import source as s
-from stereo_conf_node.text_table import as_text
+from stereo_conf_node.presentation.text_table import as_text
 
 # The TX2, at its highest clocks.
 SMS, CLOCK, SCHEDULERS = 2, 1.3e9, 4

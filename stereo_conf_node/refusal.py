@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .alignment import measure_offset
 from .backends import constants as c
 from .backends.tables import LEVEL_PROBABILITIES
+from .geometry.alignment import measure_offset
 from .settings import Settings
 
 _RANK_PROBABILITIES = np.repeat(LEVEL_PROBABILITIES * (LEVEL_PROBABILITIES > 0.5), c.DITHERS)

@@ -44,7 +44,7 @@ def ros_environment():
     """This process keeps the DDS defaults, as a user's subscriber would."""
     rclpy = pytest.importorskip("rclpy")
     pytest.importorskip("numba")
-    from stereo_conf_node.ros.rig import start_private_ros
+    from stereo_conf_node.demo.rig import start_private_ros
 
     Matcher(backend="cpu").warm_up()  # once, for all the nodes
     environment = start_private_ros(large_messages=False)

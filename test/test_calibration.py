@@ -4,7 +4,7 @@ from support import pairs
 from support.messages import PlainMessages, header
 
 from stereo_conf_node import Camera, InputError
-from stereo_conf_node.calibration import from_message, read_calibration, stereo_camera
+from stereo_conf_node.geometry.calibration import from_message, read_calibration, stereo_camera
 
 CAMERA = Camera(400.0, 402.0, 320.0, 240.0, 0.05)
 TOOL_FILE = """image_width: 640

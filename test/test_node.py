@@ -16,7 +16,7 @@ from support import pairs
 from support.ros import CAMERA, PLANE, Bench, depth_of
 
 from stereo_conf_node import Matcher
-from stereo_conf_node.ros.rig import FRAME_ID, header_at
+from stereo_conf_node.demo.rig import FRAME_ID, header_at
 from stereo_conf_node.simulation import Sensor, wall
 from stereo_conf_node.stream.messages import TOPICS
 from stereo_conf_node.stream.pairing import SIDES

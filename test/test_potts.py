@@ -10,7 +10,7 @@ pytest.importorskip("numba")
 sparse = pytest.importorskip("scipy.sparse")
 
 from stereo_conf_node import InputError, Matcher, potts  # noqa: E402
-from stereo_conf_node.files import read_pair  # noqa: E402
+from stereo_conf_node.formats.files import read_pair  # noqa: E402
 
 
 def random_problem(seed, longest, most_labels):

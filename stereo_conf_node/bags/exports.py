@@ -6,8 +6,8 @@ from typing import Any, Optional, Set
 import cv2
 
 from ..errors import InputError
-from ..files import write_image, write_ply
-from ..preview import preview
+from ..formats.files import write_image, write_ply
+from ..presentation.preview import preview
 from ..stream.pairing import stamp_of
 from ..stream.processor import Frame
 from .writing import refuse_existing

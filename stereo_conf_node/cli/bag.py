@@ -15,7 +15,7 @@ from ..bags.reprocess import Reprocessor
 from ..bags.topics import StereoTopics, find_stereo_topics
 from ..bags.writing import STORAGES, OutputBag, refuse_existing
 from ..errors import InputError
-from ..memory import keep_freed_memory
+from ..runtime.memory import keep_freed_memory
 from ..stream.health import skew_advice
 from ..stream.messages import OFFLINE_TOPICS, TOPICS
 from ..stream.parameters import PARAMETER_RULES, Parameters, read_parameter_file

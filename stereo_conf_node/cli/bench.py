@@ -4,12 +4,12 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..evaluation.timing import WITH_CLOUD, benchmark
-from ..files import read_pair
+from ..formats.files import read_pair
 from ..images import check_size
 from ..matcher import Matcher
+from ..presentation.text_table import as_text
 from ..simulation import DEMO_ROOM, Sensor, furnished_room
 from ..stream.parameters import Parameters
-from ..text_table import as_text
 from .options import NODE_SETTINGS, add_settings, given_settings, positive
 
 

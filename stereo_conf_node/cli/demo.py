@@ -3,11 +3,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..demo.streaming import points_of, run_demo
 from ..errors import StereoError
-from ..files import write_image
+from ..formats.files import write_image
 from ..matcher import Result
-from ..preview import preview
-from ..ros.demo import points_of, run_demo
+from ..presentation.preview import preview
 from ..settings import checked_settings
 from ..simulation import DEMO_ROOM, Sensor, furnished_room, tour
 from .options import NODE_SETTINGS, add_settings, given_settings, positive

@@ -11,12 +11,12 @@ from ..evaluation.metrics import SHARES, Ranking
 from ..evaluation.report import TABLES, write_report
 from ..evaluation.scenes import read_scenes
 from ..evaluation.wall import assess_wall, find_pairs
-from ..files import read_pair
+from ..formats.files import read_pair
 from ..matcher import Matcher
-from ..preview import preview
+from ..presentation.preview import preview
+from ..presentation.text_table import as_text
 from ..settings import RULES, checked_settings
 from ..stream.parameters import Parameters
-from ..text_table import as_text
 from .geometry import CALIBRATION_SETTINGS, add_focal, camera_for
 from .options import add_settings, add_shrink, given_settings
 

@@ -6,7 +6,7 @@ from ..errors import InputError
 from ..evaluation.cross_validation import fit_scenes
 from ..evaluation.scenes import read_scenes
 from ..evaluation.training import SIMULATED_ROOMS
-from ..text_table import as_text
+from ..presentation.text_table import as_text
 from .options import add_shrink, positive
 
 

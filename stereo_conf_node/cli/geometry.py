@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Optional, Tuple
 
-from ..calibration import read_calibration, stereo_camera
 from ..camera import Camera
 from ..errors import InputError
+from ..geometry.calibration import read_calibration, stereo_camera
 from ..stream.parameters import Options
 from .options import positive
 

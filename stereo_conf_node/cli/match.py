@@ -2,10 +2,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..alignment import row_problem
-from ..files import read_pair, write_image, write_ply
+from ..formats.files import read_pair, write_image, write_ply
+from ..geometry.alignment import row_problem
 from ..matcher import Matcher, refused
-from ..preview import preview
+from ..presentation.preview import preview
 from ..settings import RULES
 from ..stream.parameters import Parameters
 from .geometry import CALIBRATION_SETTINGS, add_focal, camera_for

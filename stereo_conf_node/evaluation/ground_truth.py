@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..matcher import Matcher, Result
-from ..preview import captioned
+from ..presentation.preview import captioned
 from .measures import read_curves
 from .metrics import SHARES, Ranking, percent
 from .peers import SGBM, sgbm_disparity

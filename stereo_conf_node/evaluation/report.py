@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..text_table import Table, cells
+from ..presentation.text_table import Table, cells
 from .metrics import SHARES
 
 TABLES = {

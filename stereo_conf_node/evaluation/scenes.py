@@ -9,7 +9,7 @@ from typing import List, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..files import read_bytes, read_grey, read_pair
+from ..formats.files import read_bytes, read_grey, read_pair
 from ..settings import MAX_RANGE, MIN_RANGE
 
 _OURS = ("left.png", "right.png", "disp.png", "scene.json")

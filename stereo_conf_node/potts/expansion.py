@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inline, kernel
+from ..runtime.jit import inline, kernel
 from .maxflow import DOWN, EXCESS, RIGHT, SOURCE, Graph, cut, empty_graph, offsets
 from .problem import Problem
 

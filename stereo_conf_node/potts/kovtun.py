@@ -4,7 +4,7 @@ from typing import Tuple
 
 import numpy as np
 
-from ..jit import inline, kernel
+from ..runtime.jit import inline, kernel
 from .maxflow import EXCESS, SOURCE, Graph, cut, empty_graph, offsets
 from .problem import Problem
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
-from ..jit import inline, kernel
+from ..runtime.jit import inline, kernel
 
 RIGHT, LEFT, DOWN, UP = range(4)  # direction ^ 1 is the opposite one
 SOURCE, FREE, SINK = 1, 0, -1

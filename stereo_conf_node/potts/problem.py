@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Tuple, Union
 import numpy as np
 
 from ..errors import InputError
-from ..jit import kernel
+from ..runtime.jit import kernel
 from .maxflow import DOWN, LEFT, RIGHT, UP, offsets
 
 Weight = Union[int, Tuple[np.ndarray, np.ndarray]]

@@ -1,1 +1,1 @@
-"""The ROS 2 node. Only this package imports rclpy."""
+"""The ROS 2 node. Only this package and the demo import rclpy."""

@@ -7,7 +7,7 @@ import threading
 from typing import List, Optional
 
 from ..errors import StereoError
-from ..memory import keep_freed_memory
+from ..runtime.memory import keep_freed_memory
 from .transport import large_message_settings
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)

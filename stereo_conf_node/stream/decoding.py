@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..errors import InputError
-from ..files import decode_grey
+from ..formats.files import decode_grey
 from ..images import check_pair, check_size, eight_bit_pair
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any, Deque, List, Optional, Tuple
 
-from ..calibration import Calibration, from_message, read_calibration
+from ..geometry.calibration import Calibration, from_message, read_calibration
 from .decoding import decode
 from .pairing import QUEUE_LENGTH, SIDES, Pair, Pairer, stamp_of
 from .parameters import Options

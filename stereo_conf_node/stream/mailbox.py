@@ -6,7 +6,7 @@ import time
 from collections import deque
 from typing import Any, Deque, List, NamedTuple, Optional
 
-from ..calibration import Calibration
+from ..geometry.calibration import Calibration
 from .intake import Intake
 from .pairing import Pair
 from .parameters import Options

@@ -5,7 +5,7 @@ from typing import Any, Dict, Iterator, Mapping, NamedTuple, Tuple
 
 from ..camera import BASELINE_LIMITS
 from ..errors import InputError, in_a_line
-from ..files import read_bytes
+from ..formats.files import read_bytes
 from ..settings import RULES, Rule, Settings, checked_settings, checked_values
 
 

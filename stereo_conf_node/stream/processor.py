@@ -5,10 +5,10 @@ from typing import AbstractSet, Any, Deque, NamedTuple, Optional, Sequence, Tupl
 
 import numpy as np
 
-from ..alignment import row_problem
-from ..calibration import Calibration, stereo_camera
 from ..camera import Camera
 from ..errors import InputError
+from ..geometry.alignment import row_problem
+from ..geometry.calibration import Calibration, stereo_camera
 from ..matcher import Matcher, Result, refused
 from ..settings import Settings
 from .decoding import decode_pair

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from stereo_conf_node.files import read_pair
+from stereo_conf_node.formats.files import read_pair
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ.get("STEREO_CONF_DATA", ROOT.parent / "shared" / "data"))

@@ -9,7 +9,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
 from stereo_conf_node import Camera
-from stereo_conf_node.ros.rig import Rig
+from stereo_conf_node.demo.rig import Rig
 from stereo_conf_node.stream.pairing import stamp_of
 
 from . import pairs

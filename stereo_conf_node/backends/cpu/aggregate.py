@@ -6,7 +6,7 @@ few ring buffers, so the volume never leaves the cache.
 
 import numpy as np
 
-from ...jit import inline
+from ...runtime.jit import inline
 from .. import constants as c
 from .buffers import LEFT, RIGHT, RING, Curves, Descriptors, Geometry, Winners
 from .simd import (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inline
+from ...runtime.jit import inline
 from ..cues import FULL_SCALE, Cue
 from .buffers import MARGIN
 from .simd import Vector, columns, convert, store

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inline, kernel
+from ...runtime.jit import inline, kernel
 from .. import constants as c
 from ..engine import Program, Selection
 from ..tables import LEVEL_CONFIDENCE

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inline
+from ...runtime.jit import inline
 from .. import constants as c
 from .buffers import LEFT, RING, Descriptors, Geometry
 from .simd import LANES, Vector, convert, load, store, where

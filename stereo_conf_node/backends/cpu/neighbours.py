@@ -4,7 +4,7 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
-from ...jit import inline
+from ...runtime.jit import inline
 from .. import constants as c
 from ..cues import Cue
 from .buffers import MARGIN, Cells, Geometry

@@ -4,7 +4,7 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
-from ...jit import inline, kernel
+from ...runtime.jit import inline, kernel
 from .. import constants as c
 from ..engine import Projection, Selection
 from .buffers import LEFT, MARGIN, Cells, Geometry, Pixels

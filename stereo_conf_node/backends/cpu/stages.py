@@ -4,7 +4,7 @@ from typing import Tuple
 
 import numpy as np
 
-from ...jit import kernel
+from ...runtime.jit import kernel
 from .. import constants as c
 from ..engine import Program
 from .aggregate import sweep_left, sweep_right

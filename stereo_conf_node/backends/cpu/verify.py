@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inline
+from ...runtime.jit import inline
 from .. import constants as c
 from ..cues import Cue
 from .aggregate import ABOVE, BELOW, BEST, CANDIDATE, RIGHT_GREY, RIVAL, SECOND

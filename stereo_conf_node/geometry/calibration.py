@@ -4,9 +4,9 @@ import math
 from pathlib import Path
 from typing import Any, List, Mapping, NamedTuple, Tuple
 
-from .camera import Camera
-from .errors import InputError, in_a_line
-from .files import read_bytes
+from ..camera import Camera
+from ..errors import InputError, in_a_line
+from ..formats.files import read_bytes
 
 _SAME = 1e-4  # relative, for focal lengths
 _SAME_ROW = 0.5  # pixels

@@ -5,7 +5,7 @@ from typing import NamedTuple, Optional
 import cv2
 import numpy as np
 
-from .settings import Settings
+from ..settings import Settings
 
 _PATCH = 32
 _GRID = (3, 5)

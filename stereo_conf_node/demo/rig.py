@@ -15,10 +15,10 @@ from std_msgs.msg import Header
 
 from ..camera import Camera
 from ..errors import StereoError
+from ..ros.messages import RosMessages, message_class
+from ..ros.transport import large_message_settings, private_loopback_settings
 from ..stream.messages import TOPICS
 from ..stream.pairing import SIDES
-from .messages import RosMessages, message_class
-from .transport import large_message_settings, private_loopback_settings
 
 FRAME_ID = "camera_optical_frame"
 

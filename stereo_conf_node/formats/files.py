@@ -7,8 +7,8 @@ from typing import Tuple
 import cv2
 import numpy as np
 
-from .errors import InputError
-from .images import check_pair, check_size, eight_bit_pair
+from ..errors import InputError
+from ..images import check_pair, check_size, eight_bit_pair
 
 # A file's EXIF rotation would turn the rows out of line.
 _GREY = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION

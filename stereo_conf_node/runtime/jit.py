@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import numba
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # Kernels allocate nothing, so arrays need no reference counts.
 _OPTIONS = dict(nogil=True, error_model="numpy", _nrt=False)
 

@@ -1,0 +1,1 @@
+"""A simulated camera that feeds the real node. The node itself uses none of this."""

@@ -1,0 +1,1 @@
+"""Images, clouds and calibrations as files hold them."""

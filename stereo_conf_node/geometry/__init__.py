@@ -1,0 +1,1 @@
+"""How the two cameras stand to each other: as calibrated, and as the images show."""

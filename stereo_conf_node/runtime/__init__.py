@@ -1,0 +1,1 @@
+"""The process around the kernels: their compiler, and the allocator."""
