@@ -1,22 +1,12 @@
+import cv2
 import numpy as np
 import pytest
-from support import pairs
 from support.messages import PlainMessages, header
 
 from stereo_conf_node import Camera, InputError
-from stereo_conf_node.geometry.calibration import from_message, read_calibration, stereo_camera
+from stereo_conf_node.geometry.calibration import from_message, stereo_camera
 
 CAMERA = Camera(400.0, 402.0, 320.0, 240.0, 0.05)
-TOOL_FILE = """image_width: 640
-image_height: 480
-projection_matrix:
-  rows: 3
-  cols: 4
-  data: [400., 0., 320., -2e1, 0., 402., 240., 0., 0., 0., 1., 0.]
-"""
-ECHO_FILE = "height: 480\nwidth: 640\np:\n" + "".join(
-    f"- {value}\n" for value in (400, 0, 320, -20, 0, 402, 240, 0, 0, 0, 1, 0)
-)
 
 
 def info(camera=CAMERA, x=0.0):
@@ -35,6 +25,8 @@ def test_a_point_is_found_again_through_any_roi_binning_and_origin(seed):
         message.binning_x = message.binning_y = binning
         vars(message.roi).update(x_offset=left, y_offset=top, width=600, height=420)
         calibrations.append(from_message(message))
+        lens, view = calibrations[-1].lens, calibrations[-1]
+        assert (lens.fx, lens.fy, lens.cx, lens.cy) == (view.fx, view.fy, view.cx, view.cy)
         columns.append((400 * (x - side * 0.05) / z + cx - left) / scale)
 
     camera = stereo_camera(*calibrations, (420 // scale, 600 // scale))
@@ -54,6 +46,7 @@ def test_a_point_is_found_again_through_any_roi_binning_and_origin(seed):
         (info(x=float("nan")), (480, 640), "zero or invalid"),
         (info(CAMERA._replace(cy=243), 0.05), (480, 640), "as one stereo pair"),
         (info(x=0.05), (240, 320), "is for 640x480 and the images are 320x240"),
+        (info(x=0.05), (480, 1280), "both views, so split"),
     ],
 )
 def test_bad_calibrations_are_refused(right, shape, message):
@@ -66,39 +59,51 @@ def test_the_baseline_parameter_overrides(x):
     assert stereo_camera(from_message(info()), from_message(info(x=x)), (480, 640), 0.05) == CAMERA
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize(
-    "text", [TOOL_FILE, ECHO_FILE + "---\n" + ECHO_FILE + "---\n", ECHO_FILE.replace("p:", "P:")]
-)
-def test_files_as_tools_and_people_save_them(tmp_path, text, encoding):
-    (tmp_path / "right.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert read_calibration(tmp_path / "right.yaml") == from_message(info(x=0.05))
+def test_the_lens_is_carried_and_calibrations_are_keys():
+    message = info()
+    message.d, message.distortion_model = np.array([-0.2, 0.1, 0, 0]), "Kannala Brandt4"
+    message.r = cv2.Rodrigues(np.array([0, 0.02, 0]))[0].ravel()
+    lens = from_message(message).lens
+    assert (lens.model, lens.distortion) == ("equidistant", (-0.2, 0.1, 0, 0))
+    assert lens.rotation == tuple(message.r) and not lens.ideal
+    assert len({from_message(one) for one in (message, info(), info())}) == 2
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "no fields"),
-        ("width: 6\nheight: 4", "no 'p'"),
-        (ECHO_FILE[:-4], "11 values"),
-        (ECHO_FILE.replace("480", ""), "no 'height'"),
-        ("a: [", "line 1"),
-    ],
-)
-def test_broken_files_are_named(tmp_path, text, message):
-    (tmp_path / "left.yaml").write_text(text)
-    with pytest.raises(InputError, match=f"left.yaml is not a camera calibration .*{message}"):
-        read_calibration(tmp_path / "left.yaml")
+def test_k_alone_serves_with_a_baseline():
+    message = info()
+    message.p, message.r = np.zeros(12), np.zeros(9)
+    only_k = from_message(message)
+    assert only_k.lens.ideal
+    assert stereo_camera(only_k, only_k, (480, 640), 0.05) == CAMERA
+    with pytest.raises(InputError, match="set baseline"):
+        stereo_camera(only_k, only_k, (480, 640))
 
 
-def test_real_files():
-    def camera(folder, shape, baseline=0.0):
-        files = sorted(pairs.public("calibration", folder).iterdir())
-        return stereo_camera(*map(read_calibration, files), shape, baseline)
+@pytest.mark.parametrize("scale", [0.5, 0.8, 1.25, 2])
+def test_a_projection_for_another_resolution_is_named(scale):
+    message = info()
+    message.p[:8] *= scale
+    stale = from_message(message)
+    with pytest.raises(InputError, match=r"left P .* 640x480 image, though K \(fx 400"):
+        stereo_camera(stale, stale, (480, 640), 0.05)
 
-    assert camera("d435_topic_echo", (480, 848)).baseline == pytest.approx(0.050058, rel=1e-4)
-    assert camera("camera_calibration", (480, 640)).baseline == pytest.approx(0.50387, rel=1e-4)
-    with pytest.raises(InputError, match="baseline is 0 m"):
-        camera("zero_baseline", (480, 640))
-    with pytest.raises(InputError, match="as one stereo pair"):
-        camera("zero_baseline", (480, 640), 0.1)
+
+@pytest.mark.parametrize("seed", range(20))
+def test_true_projections_of_turned_cameras_are_not_called_stale(seed):
+    random = np.random.RandomState(seed)
+    k, d = info().k.reshape(3, 3), np.array([random.uniform(-0.2, 0.1), 0.03, 0, 0, 0])
+    turn = cv2.Rodrigues(random.uniform(-1, 1, 3) * [0.05, 0.4, 0.05])[0]
+    move = np.array([[-0.1], [0], [random.uniform(-0.03, 0.03)]])
+    flags = random.choice([0, cv2.CALIB_ZERO_DISPARITY])
+    _, r, _, p, *_ = cv2.stereoRectify(k, d, k, d, (640, 480), turn, move, flags=flags)
+    message = info()
+    message.d, message.r, message.p = d, r.ravel(), p.ravel()
+    assert not from_message(message).problem
+
+
+@pytest.mark.parametrize("baseline", [0, 0.05])
+def test_a_vertical_rig_is_named(baseline):
+    lower = info()
+    lower.p[7] = -402 * 0.05
+    with pytest.raises(InputError, match=r"vertical, with 0\.05 m"):
+        stereo_camera(from_message(info()), from_message(lower), (480, 640), baseline)

@@ -8,7 +8,8 @@ import sys
 import pytest
 from support.pairs import ROOT
 
-from stereo_conf_node.stream.parameters import Parameters, read_parameter_file
+from stereo_conf_node.formats.parameter_files import read_parameter_file
+from stereo_conf_node.stream.parameters import Parameters
 
 
 def test_the_parameter_files_load():

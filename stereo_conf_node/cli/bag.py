@@ -15,10 +15,11 @@ from ..bags.reprocess import Reprocessor
 from ..bags.topics import StereoTopics, find_stereo_topics
 from ..bags.writing import STORAGES, OutputBag, refuse_existing
 from ..errors import InputError
+from ..formats.parameter_files import read_parameter_file
 from ..runtime.memory import keep_freed_memory
 from ..stream.health import skew_advice
 from ..stream.messages import OFFLINE_TOPICS, TOPICS
-from ..stream.parameters import PARAMETER_RULES, Parameters, read_parameter_file
+from ..stream.parameters import PARAMETER_RULES, Parameters
 from .options import add_settings, given_settings
 
 _LIVE_ONLY = ("image_transport", "reliability", "budget_ms")

@@ -1,12 +1,12 @@
 """The flags that give a pair of image files its calibration."""
 
 import argparse
-from pathlib import Path
 from typing import Optional, Tuple
 
 from ..camera import Camera
 from ..errors import InputError
-from ..geometry.calibration import read_calibration, stereo_camera
+from ..formats.calibration_files import read_calibrations
+from ..geometry.calibration import stereo_camera
 from ..stream.parameters import Options
 from .options import positive
 
@@ -26,9 +26,11 @@ def camera_for(
     shape: Tuple[int, ...], options: Options, focal: Optional[float]
 ) -> Optional[Camera]:
     if options.left_calibration and not focal:
-        left, right = (read_calibration(Path(file).expanduser()) for file in options[:2])
+        left, right = read_calibrations(options.left_calibration, options.right_calibration)
         return stereo_camera(left, right, shape, options.baseline)
     if options.left_calibration or bool(focal) != bool(options.baseline):
         raise InputError("give either both calibration files, or --focal with --baseline")
-    centre = (shape[1] - 1) / 2, (shape[0] - 1) / 2
-    return Camera(focal, focal, *centre, options.baseline) if focal else None
+    if not focal:
+        return None
+    height, width = shape
+    return Camera(focal, focal, (width - 1) / 2, (height - 1) / 2, options.baseline)

@@ -1,15 +1,51 @@
-"""From two cameras' calibrations, as ROS messages or YAML files, to one `Camera`."""
+"""From two cameras' calibrations to one `Camera`."""
 
+import functools
 import math
-from pathlib import Path
-from typing import Any, List, Mapping, NamedTuple, Tuple
+from typing import Any, List, NamedTuple, Optional, Tuple
+
+import numpy as np
 
 from ..camera import Camera
-from ..errors import InputError, in_a_line
-from ..formats.files import read_bytes
+from ..errors import InputError
 
+Numbers = Tuple[float, ...]
+Pixels = Tuple[int, int]  # across, down
+
+NO_ROTATION = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 _SAME = 1e-4  # relative, for focal lengths
 _SAME_ROW = 0.5  # pixels
+# How far from the image's centre a principal point may lie, as a share of the image's size.
+# Undistorting moves P's; for a lens that needs none, it has no reason to be far from K's.
+_K_OFF_CENTRE, _P_OFF_CENTRE, _IDEAL_P_FROM_K = 0.1, 0.2, 0.05
+# What Kalibr, EuRoC and the RealSense SDK call ROS's distortion models.
+_MODELS = {
+    **dict.fromkeys(("radtan", "radial-tangential", "brown conrady", "none", ""), "plumb_bob"),
+    **dict.fromkeys(("equi", "fisheye", "kannala brandt4"), "equidistant"),
+}
+
+
+class Lens(NamedTuple):
+    """One camera before rectification, in the pixels of the raw images it publishes."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    model: str = "plumb_bob"  # or rational_polynomial, equidistant, or a name unknown to ROS
+    distortion: Numbers = ()  # D
+    rotation: Numbers = NO_ROTATION  # R by rows: from the raw camera's frame to the rectified one
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """K."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    @property
+    def ideal(self) -> bool:
+        """Whether it is a pinhole that already looks along the rectified axis."""
+        pinhole = self.model != "equidistant" and not any(self.distortion)
+        return pinhole and self.rotation == NO_ROTATION
 
 
 class Calibration(NamedTuple):
@@ -22,36 +58,46 @@ class Calibration(NamedTuple):
     cx: float
     cy: float
     x: float  # metres to the right of the pair's origin
+    y: float = 0.0  # metres below it
+    lens: Optional[Lens] = None  # None without a K
+    derived: bool = False  # R and P were worked out here, so no image comes rectified to them
+    problem: str = ""  # why it cannot be used, to follow "the left" or "the right"
 
 
 def from_message(info: Any) -> Calibration:
     roi = info.roi
-    return _calibration(
-        (roi.width or info.width, roi.height or info.height),
-        info.p,
-        (roi.x_offset, roi.y_offset),
-        (info.binning_x, info.binning_y),
+    return from_matrices(
+        (info.width, info.height),
+        k=tuple(map(float, info.k)),
+        d=tuple(map(float, info.d)),
+        r=tuple(map(float, info.r)),
+        p=tuple(map(float, info.p)),
+        model=info.distortion_model,
+        roi_offset=(roi.x_offset, roi.y_offset),
+        roi_size=(roi.width, roi.height),
+        binning=(info.binning_x, info.binning_y),
     )
 
 
-def read_calibration(path: Path) -> Calibration:
-    """Reads what camera_calibration and `ros2 topic echo` write."""
-    import yaml  # here, so that `bench` runs without it
-
-    try:
-        documents = yaml.safe_load_all(read_bytes(path))
-        fields = next(d for d in documents if isinstance(d, dict))
-        return _from_fields(
-            {str(name).lower(): value for name, value in fields.items() if value is not None}
-        )
-    except InputError:
-        raise
-    except (yaml.YAMLError, StopIteration, LookupError, TypeError, ValueError, AttributeError) as e:
-        detail = f"it has no {e}" if isinstance(e, KeyError) else in_a_line(e)
-        raise InputError(
-            f"{path} is not a camera calibration ({detail or 'it has no fields'}): give the YAML "
-            "from camera_calibration, or from `ros2 topic echo --once` of a camera_info topic"
-        ) from e
+@functools.lru_cache(maxsize=16)  # a camera sends the same with every frame
+def from_matrices(
+    size: Pixels,
+    k: Numbers,
+    d: Numbers,
+    r: Numbers,
+    p: Numbers,
+    model: str,
+    roi_offset: Pixels = (0, 0),
+    roi_size: Pixels = (0, 0),
+    binning: Pixels = (0, 0),
+) -> Calibration:
+    """From CameraInfo's fields, where zeros mean "not given". K stands in for a missing P."""
+    lens = make_lens(k, d, r, model)
+    if lens and not any(p):
+        whole = Calibration(*size, lens.fx, lens.fy, lens.cx, lens.cy, x=0.0, lens=lens)
+    else:
+        whole = _projected(size, p, lens)
+    return _cropped(whole, roi_offset, roi_size, binning)
 
 
 def stereo_camera(
@@ -59,34 +105,105 @@ def stereo_camera(
 ) -> Camera:
     """The pair's geometry for images of `shape`. A non-zero `baseline` overrides the pair's."""
     for side, one in (("left", left), ("right", right)):
-        if not all(map(math.isfinite, one)) or one.fx <= 0 or one.fy <= 0:
-            raise InputError(
-                f"the {side} projection matrix P is zero or invalid: calibrate the camera "
-                "(a RealSense has no calibration in Y16 mode: use Y8)"
-            )
-    camera = Camera(*left[2:6], baseline or right.x - left.x, left.cx - right.cx)
+        if one.problem:
+            raise InputError(f"the {side} {one.problem}")
+    across, down = right.x - left.x, right.y - left.y
+    if abs(down) > abs(across):
+        raise InputError(
+            f"the rig is vertical, with {abs(down):g} m between the cameras in P[7], and matching "
+            "runs along rows: turn both images by 90 degrees, and calibrate them as turned"
+        )
+    camera = Camera(left.fx, left.fy, left.cx, left.cy, baseline or across, left.cx - right.cx)
     problems = _size_problems(left, right, shape) + _pair_problems(left, right, camera)
     if problems:
         raise InputError("; ".join(problems))
     return camera
 
 
+def make_lens(k: Numbers, d: Numbers, r: Numbers, model: str) -> Optional[Lens]:
+    """None where K is zero or invalid."""
+    fx, _, cx, _, fy, cy, _, _, _ = k
+    if not (all(map(math.isfinite, k + d + r)) and fx > 0 and fy > 0):
+        return None
+    name = model.strip().lower()
+    return Lens(fx, fy, cx, cy, _MODELS.get(name, name), d, r if any(r) else NO_ROTATION)
+
+
+def _projected(size: Pixels, p: Numbers, lens: Optional[Lens]) -> Calibration:
+    fx, _, cx, tx, _, fy, cy, ty, _, _, _, _ = p
+    if not (all(map(math.isfinite, p)) and fx > 0 and fy > 0):
+        problem = (
+            "projection matrix P is zero or invalid: calibrate the camera "
+            "(a RealSense has no calibration in Y16 mode: use Y8)"
+        )
+        return Calibration(*size, fx=0.0, fy=0.0, cx=0.0, cy=0.0, x=0.0, problem=problem)
+    whole = Calibration(*size, fx, fy, cx, cy, x=-tx / fx, y=-ty / fy, lens=lens)
+    if lens and _only_lens_fits(whole, lens):
+        problem = (
+            f"P (fx {fx:g}, centre {cx:g}, {cy:g}) cannot belong to a {whole.width}x{whole.height} "
+            f"image, though K (fx {lens.fx:g}, centre {lens.cx:g}, {lens.cy:g}) does: correct P, "
+            "or leave it zero and set baseline"
+        )
+        return whole._replace(problem=problem)
+    return whole
+
+
+def _only_lens_fits(whole: Calibration, lens: Lens) -> bool:
+    def off_centre(view: Any) -> Tuple[float, float]:
+        return abs(view.cx / whole.width - 0.5), abs(view.cy / whole.height - 0.5)
+
+    if not (whole.width and whole.height) or max(off_centre(lens)) > _K_OFF_CENTRE:
+        return False
+    across, down = off_centre(whole)
+    if lens.rotation != NO_ROTATION:  # cameras that are toed in can have any cx
+        return down > _P_OFF_CENTRE
+    allowed = max(off_centre(lens)) + _IDEAL_P_FROM_K if lens.ideal else _P_OFF_CENTRE
+    return max(across, down) > allowed
+
+
+def _cropped(whole: Calibration, offset: Pixels, size: Pixels, binning: Pixels) -> Calibration:
+    (left, top), (width, height) = offset, size
+    across, down = (max(factor, 1) for factor in binning)
+
+    def moved(view: Any) -> Any:
+        return view._replace(
+            fx=view.fx / across,
+            fy=view.fy / down,
+            cx=(view.cx - left) / across,
+            cy=(view.cy - top) / down,
+        )
+
+    return moved(whole)._replace(
+        width=(width or whole.width) // across,
+        height=(height or whole.height) // down,
+        lens=moved(whole.lens) if whole.lens else None,
+    )
+
+
 def _size_problems(left: Calibration, right: Calibration, shape: Tuple[int, ...]) -> List[str]:
-    return [
-        f"the {side} calibration is for {one.width}x{one.height} and the images are "
-        f"{shape[1]}x{shape[0]}: use this resolution's calibration, or set its binning and ROI"
-        for side, one in (("left", left), ("right", right))
-        if (one.height, one.width) != shape
-    ][:1]
+    height, width = shape
+    for side, one in (("left", left), ("right", right)):
+        if (one.height, one.width) == shape:
+            continue
+        if (height, width) in ((one.height, 2 * one.width), (2 * one.height, one.width)):
+            fix = "they seem to hold both views, so split each into a left and a right image"
+        else:
+            fix = "use this resolution's calibration, or set its binning and ROI"
+        return [
+            f"the {side} calibration is for {one.width}x{one.height} and the images are "
+            f"{width}x{height}: {fix}"
+        ]
+    return []
 
 
 def _pair_problems(left: Calibration, right: Calibration, camera: Camera) -> List[str]:
     problems = []
-    same_focus = all(math.isclose(a, b, rel_tol=_SAME) for a, b in zip(left[2:4], right[2:4]))
-    if not same_focus or abs(left.cy - right.cy) > _SAME_ROW:
-        values = [f"{one.fx:.1f}, {one.fy:.1f}, {one.cy:.1f}" for one in (left, right)]
+    same_fx = math.isclose(left.fx, right.fx, rel_tol=_SAME)
+    same_fy = math.isclose(left.fy, right.fy, rel_tol=_SAME)
+    if not (same_fx and same_fy and abs(left.cy - right.cy) <= _SAME_ROW):
+        on_left, on_right = (f"{one.fx:.1f}, {one.fy:.1f}, {one.cy:.1f}" for one in (left, right))
         problems.append(
-            f"fx, fy, cy are {values[0]} on the left and {values[1]} on the right: "
+            f"fx, fy, cy are {on_left} on the left and {on_right} on the right: "
             "calibrate the cameras as one stereo pair"
         )
     if camera.baseline <= 0:
@@ -102,36 +219,3 @@ def _pair_problems(left: Calibration, right: Calibration, camera: Camera) -> Lis
         except InputError as error:
             problems.append(str(error))
     return problems
-
-
-def _from_fields(fields: Mapping[str, Any]) -> Calibration:
-    roi = fields.get("roi") or {}
-    if "image_width" in fields or "projection_matrix" in fields:
-        size = fields["image_width"], fields["image_height"]
-        projection = fields["projection_matrix"]["data"]
-    else:
-        size, projection = (fields["width"], fields["height"]), fields["p"]
-    return _calibration(
-        (int(roi.get("width") or size[0]), int(roi.get("height") or size[1])),
-        projection,
-        (int(roi.get("x_offset") or 0), int(roi.get("y_offset") or 0)),
-        (int(fields.get("binning_x", 0)), int(fields.get("binning_y", 0))),
-    )
-
-
-def _calibration(
-    size: Tuple[int, int], projection: Any, offset: Tuple[int, int], binning: Tuple[int, int]
-) -> Calibration:
-    p = [float(value) for value in projection]
-    if len(p) != 12:
-        raise ValueError(f"its projection matrix has {len(p)} values, not 12")
-    across, down = (max(factor, 1) for factor in binning)
-    return Calibration(
-        width=size[0] // across,
-        height=size[1] // down,
-        fx=p[0] / across,
-        fy=p[5] / down,
-        cx=(p[2] - offset[0]) / across,
-        cy=(p[6] - offset[1]) / down,
-        x=-p[3] / p[0] if p[0] else 0.0,
-    )

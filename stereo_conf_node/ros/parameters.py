@@ -11,8 +11,9 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 
 from ..errors import InputError
+from ..formats.parameter_files import OWNED_BY_ROS
 from ..settings import Rule, unknown_name
-from ..stream.parameters import NODE_RULES, OWNED_BY_ROS, Parameters
+from ..stream.parameters import NODE_RULES, Parameters
 
 
 class LiveParameters:

@@ -1,10 +1,10 @@
 """Takes in images and calibrations as they arrive, and gives out the pairs to match."""
 
 from collections import deque
-from pathlib import Path
 from typing import Any, Deque, List, Optional, Tuple
 
-from ..geometry.calibration import Calibration, from_message, read_calibration
+from ..formats.calibration_files import read_calibrations
+from ..geometry.calibration import Calibration, from_message
 from .decoding import decode
 from .pairing import QUEUE_LENGTH, SIDES, Pair, Pairer, stamp_of
 from .parameters import Options
@@ -21,9 +21,10 @@ class Intake:
         ]
         # Whether a side sends a calibration with each image, and so may change it with any.
         self._streaming = [False, False]
-        files = options.left_calibration, options.right_calibration
-        for infos, file in zip(self._infos, filter(None, files)):
-            infos.append((-1, read_calibration(Path(file).expanduser())))
+        if options.left_calibration:
+            from_files = read_calibrations(options.left_calibration, options.right_calibration)
+            for infos, calibration in zip(self._infos, from_files):
+                infos.append((-1, calibration))
 
     def add_image(self, side: int, message: Any, options: Options) -> Optional[Pair]:
         pair = self.pairer.add(side, message, round(options.sync_tolerance_ms * 1e6))

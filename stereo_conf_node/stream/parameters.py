@@ -1,11 +1,9 @@
 """The parameters of a stream: the matcher's settings, and the options around it."""
 
-from pathlib import Path
-from typing import Any, Dict, Iterator, Mapping, NamedTuple, Tuple
+from typing import Any, Dict, Mapping, NamedTuple
 
 from ..camera import BASELINE_LIMITS
-from ..errors import InputError, in_a_line
-from ..formats.files import read_bytes
+from ..errors import InputError
 from ..settings import RULES, Rule, Settings, checked_settings, checked_values
 
 
@@ -47,7 +45,6 @@ OPTION_RULES = {
 }
 PARAMETER_RULES = {**RULES, **OPTION_RULES}
 NODE_RULES = {name: rule for name, rule in PARAMETER_RULES.items() if not rule.offline}
-OWNED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 class Parameters(NamedTuple):
@@ -67,30 +64,3 @@ class Parameters(NamedTuple):
             raise InputError(f"baseline is {options.baseline:g}: give metres, or 0 for automatic")
         settings = {name: value for name, value in values.items() if name in RULES}
         return Parameters(checked_settings(settings, self.settings), options)
-
-
-def read_parameter_file(path: Path) -> Dict[str, Any]:
-    """The values that a ROS 2 parameter file gives to this node, or to its only node."""
-    import yaml  # here, so that `bench` runs without it
-
-    try:
-        sections = dict(_sections(yaml.safe_load(read_bytes(path)), ""))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {in_a_line(error)}") from error
-    ours = [name for name in sections if name.endswith(("*", "/stereo_conf_node"))]
-    if not ours and len(sections) != 1:
-        raise InputError(f"{path} has no ros__parameters under /** or stereo_conf_node")
-    return {
-        name: value
-        for section in sorted(ours or sections, key=lambda name: not name.endswith("*"))
-        for name, value in sections[section].items()
-        if not str(name).startswith(OWNED_BY_ROS)
-    }
-
-
-def _sections(document: Any, node: str) -> Iterator[Tuple[str, Dict[str, Any]]]:
-    for key, value in document.items() if isinstance(document, dict) else ():
-        if key == "ros__parameters" and isinstance(value, dict):
-            yield node, value
-        else:
-            yield from _sections(value, f"{node}/{key}")
