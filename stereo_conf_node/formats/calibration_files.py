@@ -158,9 +158,8 @@ def _kalibr_pair(chain: _Fields) -> Tuple[Calibration, Calibration]:
         )
     first, second = (chain.part(name) for name in names)
     if "T_cam_imu" in second:
-        first_to_second = second.transform("T_cam_imu") @ np.linalg.inv(
-            first.transform("T_cam_imu")
-        )
+        first_to_imu = np.linalg.inv(first.transform("T_cam_imu"))
+        first_to_second = second.transform("T_cam_imu") @ first_to_imu
     else:
         first_to_second = second.transform("T_cn_cnm1")
     second_is_left = first_to_second[0, 3] > 0

@@ -45,9 +45,7 @@ def _check(left: RawCamera, right: RawCamera, baseline: float) -> None:
                 "coefficients: calibrate with radtan or equidistant, which have 4"
             )
     if left.size != right.size:
-        raise InputError(
-            f"the resolutions are {left.size} and {right.size}: use a pair of one size"
-        )
+        raise InputError(f"the resolutions are {left.size} and {right.size}: use one for both")
     if baseline < BASELINE_LIMITS[0]:
         raise InputError(f"the cameras are {baseline:g} m apart: give each side its own camera")
 
