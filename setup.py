@@ -49,7 +49,7 @@ setup(
         for requirement in (
             "numpy>=1.19",
             "opencv-python-headless",
-            "numba>=0.58",
+            "numba>=0.58,<0.69",  # simd.py and jit.py use its internals
             "PyYAML",
             "tqdm",
         )

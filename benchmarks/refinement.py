@@ -8,6 +8,7 @@ import numpy as np
 from stereo_conf_node import Matcher
 from stereo_conf_node.evaluation.metrics import percent
 from stereo_conf_node.evaluation.scenes import Scene, read_scenes
+from stereo_conf_node.evaluation.tracing import Trace
 from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.refinement import relabel
 
@@ -15,8 +16,9 @@ from stereo_conf_node.refinement import relabel
 def outcomes(scene: Scene, refine: str, smoothness: float) -> np.ndarray:
     """For each answer with ground truth: is it right, is it certified, and its label's move."""
     matcher = Matcher(num_disparities=scene.num_disparities, refine=refine, smoothness=smoothness)
-    result = matcher.match(scene.left, scene.right)
-    moves = relabel(matcher.engine.search_volume(), matcher.settings)[1]
+    trace = Trace(matcher)
+    result = trace.match(scene.left, scene.right)
+    moves = relabel(trace.values["search"].volume, matcher.settings)[1]
     y, x = np.nonzero(np.isfinite(result.disparity + scene.truth))
     right = np.abs(result.disparity - scene.truth) <= 1
     return np.stack([right[y, x], result.certified[y, x], moves[y // 2, x // 2]])

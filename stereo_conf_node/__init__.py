@@ -2,7 +2,8 @@
 
 from .camera import Camera
 from .errors import BackendError, InputError, StereoError
-from .matcher import Matcher, Result
+from .matcher import Matcher
+from .result import Result
 
 __all__ = ["BackendError", "Camera", "InputError", "Matcher", "Result", "StereoError"]
 __version__ = "0.1.0"

@@ -10,7 +10,7 @@ class InputError(StereoError, ValueError):
 
 
 class BackendError(StereoError, RuntimeError):
-    """The requested back end cannot start on this machine."""
+    """The requested back end cannot start on this machine, or has failed."""
 
 
 def in_a_line(error: BaseException) -> str:

@@ -1,14 +1,17 @@
 """Relabels the cells by Potts graph cuts on their aggregated costs."""
 
-from typing import Tuple, cast
+from typing import AbstractSet, Tuple
 
 import numpy as np
 
 from . import potts
 from .backends import constants as c
-from .backends.cpu.engine import CpuEngine
-from .backends.engine import Engine
-from .backends.tables import LEVEL_PROBABILITIES
+from .backends.cpu.buffers import MARGIN
+from .backends.cpu.engine import VolumeEngine
+from .backends.cpu.grading import Cut, Grades
+from .backends.cpu.search import Matches
+from .backends.engine import Outputs, Program, Projection
+from .backends.tables import LEVEL_CONFIDENCE, LEVEL_PROBABILITIES
 from .settings import Settings
 
 # How often a relabelled cell is right, as benchmarks/refinement.py measures it: where the label
@@ -24,26 +27,50 @@ def relabel(volume: np.ndarray, settings: Settings) -> Tuple[potts.Labelling, np
     return labelling, np.abs(labelling.labels - volume.argmin(axis=2))
 
 
-def search_and_refine(any_engine: Engine, settings: Settings) -> Tuple[np.ndarray, np.ndarray]:
-    """The histogram of ranks, and the mask of certified pixels."""
-    engine = cast(CpuEngine, any_engine)
-    volume = engine.search_volume()
-    engine.grade()
-    labelling, moves = relabel(volume, settings)
-    changed = moves > 0
-    labels, is_step = labelling.labels[changed], moves[changed] == 1
-    centre, half = (settings.num_disparities - 1 - labels) * c.CELL_STEPS, c.CELL_STEPS // 2
-    nearest = np.clip(engine.plane("smoothed")[changed], centre - half, centre + half)
-    disparities = np.where(is_step, nearest, centre)
+class RefiningEngine(VolumeEngine):
+    """The CPU's stages, with the graph cuts overruling `grade`, and `certified` as an output."""
 
-    own = engine.plane("rank")[changed] // c.DITHERS
+    def __init__(self, program: Program, settings: Settings) -> None:
+        super().__init__(program, settings.threads)
+        self._settings = settings
+
+    def grade(self, matches: Matches) -> Grades:
+        super().grade(matches)
+        labelling, moves = relabel(matches.volume, self._settings)
+        self._certified = labelling.certified
+        _overrule(matches, labelling.labels, moves)
+        ranks = matches.plane(matches.cells.rank)
+        return Grades(matches, np.bincount(ranks.ravel(), minlength=c.RANKS))
+
+    def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
+        outputs = super().emit(cut, projection, wanted - {"certified"})
+        if "certified" in wanted:
+            geometry = cut.grades.matches.images.geometry
+            pixels = self._certified.repeat(2, axis=0).repeat(2, axis=1)
+            outputs.arrays["certified"] = pixels[: geometry.height, : geometry.width].copy()
+        return outputs
+
+
+def _overrule(matches: Matches, labels: np.ndarray, moves: np.ndarray) -> None:
+    """Give each cell whose label has moved that label's disparity, and the rank it deserves."""
+    geometry, cells, changed = matches.images.geometry, matches.cells, moves > 0
+    smoothed, ranks = matches.plane(cells.smoothed), matches.plane(cells.rank)
+    labels, is_step = labels[changed], moves[changed] == 1
+    centre, half = (geometry.candidates - 1 - labels) * c.CELL_STEPS, c.CELL_STEPS // 2
+    nearest = np.clip(smoothed[changed], centre - half, centre + half)
+    smoothed[changed] = np.where(is_step, nearest, centre)
+
+    own, dither = np.divmod(ranks[changed], c.DITHERS)
     step_level, jump_level = np.searchsorted(
         LEVEL_PROBABILITIES, [STEP_CORRECTNESS, JUMP_CORRECTNESS]
     )
     levels = np.where(is_step, np.minimum(own, step_level), jump_level)
-    right_x = 2 * np.nonzero(changed)[1] + labels - settings.max_disparity
-    height, width = engine.geometry[:2]
-    levels = np.where(own <= c.BLANK_LEVEL, own, levels) * ((right_x >= 0) & (right_x < width))
+    levels = np.where(own <= c.BLANK_LEVEL, own, levels)
+    right_x = 2 * np.nonzero(changed)[1] + labels - geometry.max_disparity
+    levels[(right_x < 0) | (right_x >= geometry.width)] = 0
+    ranks[changed] = levels * c.DITHERS + dither
+    matches.plane(cells.confidence)[changed] = LEVEL_CONFIDENCE[levels]
 
-    certified = labelling.certified.repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
-    return engine.regrade(changed, disparities, levels), np.ascontiguousarray(certified)
+    last = MARGIN + geometry.columns - 1
+    for plane in (cells.smoothed, cells.rank, cells.confidence):
+        plane[:, [MARGIN - 1, last + 1]] = plane[:, [MARGIN, last]]

@@ -14,7 +14,7 @@ _FLAT = 2.0
 
 def frame_quality(histogram: np.ndarray) -> float:
     """The mean confidence, with answers that are more likely wrong than right counted as 0."""
-    return float((histogram * _RANK_PROBABILITIES).sum() / histogram.sum())
+    return float((histogram * _RANK_PROBABILITIES).sum() / max(histogram.sum(), 1))
 
 
 def refusal_reason(left: np.ndarray, right: np.ndarray, settings: Settings) -> str:

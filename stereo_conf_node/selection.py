@@ -1,12 +1,13 @@
 """The settings and the calibration, in the units that the kernels work in."""
 
+import functools
 import math
 from typing import Optional, Tuple
 
 import numpy as np
 
 from .backends import constants as c
-from .backends.engine import Projection, Selection
+from .backends.engine import NO_PROJECTION, Projection, Selection
 from .backends.tables import LEVEL_CONFIDENCE
 from .camera import Camera
 from .settings import Settings
@@ -15,6 +16,7 @@ NOTHING = Selection(floor=c.RANKS, ceiling=c.RANKS, keep=0, farthest=0, nearest=
 _MAX_STEPS = 0xFFFF
 
 
+@functools.lru_cache(maxsize=4)
 def selection_for(settings: Settings, camera: Optional[Camera]) -> Selection:
     floor = _lowest_rank(settings.min_confidence)
     sure = _lowest_rank(settings.sure_confidence) if settings.sure_confidence < 1 else c.RANKS
@@ -25,8 +27,11 @@ def selection_for(settings: Settings, camera: Optional[Camera]) -> Selection:
     return Selection(floor, max(floor, sure), keep, farthest, nearest, settings.cloud_step)
 
 
-def projection_for(camera: Camera, shape: Tuple[int, int]) -> Projection:
-    rays = np.concatenate(camera.rays(*shape))
+@functools.lru_cache(maxsize=4)
+def projection_for(camera: Optional[Camera], shape: Tuple[int, int]) -> Projection:
+    if not camera:
+        return NO_PROJECTION
+    rays = np.concatenate(camera.checked().rays(*shape))
     return Projection(np.float32(camera.fx * camera.baseline), np.float32(camera.cx_offset), rays)
 
 

@@ -3,7 +3,7 @@
 import difflib
 import numbers
 import os
-from typing import Any, Dict, Iterable, Mapping, NamedTuple, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Dict, Iterable, Mapping, NamedTuple, Optional, Tuple, Union
 
 from .errors import InputError
 
@@ -39,6 +39,28 @@ class Settings(NamedTuple):
     @property
     def max_disparity(self) -> int:
         return self.min_disparity + self.num_disparities - 1
+
+
+if TYPE_CHECKING:
+    from typing_extensions import TypedDict
+
+    class Keywords(TypedDict, total=False):
+        """The settings as keywords, for type checkers and editors."""
+
+        backend: str
+        num_disparities: int
+        min_disparity: int
+        min_confidence: float
+        keep_fraction: float
+        sure_confidence: float
+        min_quality: float
+        min_depth: float
+        max_depth: float
+        cloud_step: int
+        confidence_model: Union[str, "os.PathLike[str]"]
+        threads: int
+        refine: str
+        smoothness: float
 
 
 RULES = {

@@ -162,7 +162,7 @@ def test_ties_break_at_random_and_no_answer_ranks_last():
 def test_bench(run):
     small = ["--width", 200, "--height", 100, "--frames", 3]
     report = json.loads(run("bench", *small, "--json", "--budget-ms", 10_000))
-    assert report["within_budget"] and len(report["frame"]) == len(report["stages"]) == 4
+    assert report["within_budget"] and len(report["frame"]) == 4 and "search" in report["stages"]
     assert "OVER the budget" in run("bench", *small, "--budget-ms", 0.1)
 
 

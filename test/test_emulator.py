@@ -16,7 +16,7 @@ KERNEL(64) fill(int* out, int count) { for (int i = 0; i < count; ++i) out[i] = 
 
 
 def run(device, kernel, *scalars):
-    out = device.allocate({"out": 256})["out"]
+    out = device.allocate(256)
     device.compile(SOURCE)[kernel]((1,), (64,), (out, *scalars))
     result = device.download(out, (64,), np.int32)
     device.wait()

@@ -4,9 +4,10 @@ import functools
 
 import numpy as np
 import pytest
-from support import oracle, pairs
+from support import oracle, pairs, stages
 
 from stereo_conf_node import Camera, Matcher
+from stereo_conf_node.evaluation.tracing import Trace
 from stereo_conf_node.selection import projection_for, selection_for
 from stereo_conf_node.simulation import Sensor, furnished_room
 
@@ -18,7 +19,9 @@ def assert_same_bytes(result, expected):
     for name in OUTPUTS:
         actual, wanted = getattr(result, name), expected[name]
         assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), name
-        np.testing.assert_array_equal(actual.view(np.uint8), wanted.view(np.uint8), name)
+        np.testing.assert_array_equal(
+            actual.view(np.uint8), wanted.view(np.uint8), f"emit gives {name}"
+        )
 
 
 def check(matcher, left, right):
@@ -27,7 +30,12 @@ def check(matcher, left, right):
         projection_for(CAMERA, left.shape),
     )
     expected = oracle.match(left, right, matcher.engine.program, selection, projection)
-    result = matcher.match(left, right, CAMERA)
+    expected["search"] = stages.with_flags(expected["search"])
+    trace = Trace(matcher)
+    result = trace.match(left, right, CAMERA)
+    for stage, found in stages.found_by(trace, matcher.engine).items():
+        for name, actual in found.items():
+            np.testing.assert_array_equal(actual, expected[stage][name], f"{stage} gives {name}")
     assert_same_bytes(result, expected)
     assert result.trusted_share == expected["trusted"].mean()
     return result

@@ -40,9 +40,10 @@ def test_points_beyond_infinity_are_not_trusted(make_matcher):
 def test_a_result_outlives_the_next_call(make_matcher):
     matcher = make_matcher()
     first = matcher.match(*PLANE, CAMERA)
-    before = [array.tobytes() for array in first[5:10]]
+    arrays = [value for value in first if isinstance(value, np.ndarray)]
+    before = [array.tobytes() for array in arrays]
     matcher.match(*pairs.shifted(60, 160, 20, seed=1), CAMERA)
-    assert [array.tobytes() for array in first[5:10]] == before
+    assert len(arrays) >= 5 and [array.tobytes() for array in arrays] == before
 
 
 def test_strided_and_read_only_images(make_matcher):
@@ -60,16 +61,23 @@ def test_only_the_named_outputs_are_built(make_matcher):
     )
 
 
-def test_a_frame_has_one_upload_no_allocation_and_only_the_wanted_downloads(emulate):
+@pytest.mark.parametrize(("output", "waits"), [("confidence", 1), ("points", 2)])
+def test_a_frame_is_queued_whole_with_one_upload_and_no_allocation(emulate, output, waits):
     log = emulate().log
     matcher = Matcher(backend="auto")
     assert matcher.backend == "cuda"
     matcher.match(*PLANE, CAMERA)
     log.clear()
-    points = matcher.match(*PLANE, CAMERA, ["points"]).points
+    array = getattr(matcher.match(*PLANE, CAMERA, [output]), output)
+    calls = [entry[0] for entry in log]
     assert [entry for entry in log if entry[0] in ("upload", "allocate")] == [("upload", 2 * 9600)]
-    tallies, counts = 4 * 4099, 4 * 61
-    assert [entry[1] for entry in log if entry[0] == "download"] == [tallies, counts, points.nbytes]
+    assert calls.count("wait") == waits
+    assert set(calls[calls.index("wait") :]) <= {
+        "wait",
+        "download",
+    }
+    downloaded = sum(entry[1] for entry in log if entry[0] == "download")
+    assert 0 < downloaded - array.nbytes < 20_000  # the rest is the frame's tallies
 
 
 def test_without_cupy_cuda_is_an_error_and_auto_says_why(monkeypatch):

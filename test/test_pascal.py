@@ -5,7 +5,7 @@ import math
 import pytest
 
 pytest.importorskip("nvidia.cuda_nvcc")
-import pascal
+from support import pascal
 
 COUNTS = [8, 37, 64, 65, 128, 129, 192, 256]
 
@@ -13,11 +13,11 @@ COUNTS = [8, 37, 64, 65, 128, 129, 192, 256]
 @pytest.mark.skipif(not pascal.OLD_NVRTC.exists(), reason="run .ci/toolchain for NVRTC 10.2")
 @pytest.mark.parametrize("count", COUNTS)
 def test_sm_62_limits(count):
-    plan = pascal.Plan(480, 848, count)
+    plan = pascal.Plan(count)
     kernels = pascal.build_for_tx2(plan.source)
-    assert set(kernels) == set(plan.launches) and len(kernels) == 8
+    assert set(kernels) == set(plan.threads)
     for name, kernel in kernels.items():
-        threads = plan.launches[name][1]
+        threads = plan.threads[name]
         # Registers go to a block in eights for each thread, and to warps in fours.
         registers = 8 * math.ceil(kernel.registers / 8) * 128 * math.ceil(threads / 128)
         assert 0 < registers <= 32768 and kernel.shared_bytes <= 49152, name
@@ -27,5 +27,6 @@ def test_sm_62_limits(count):
 @pytest.mark.parametrize(("count", "architecture"), [(64, "compute_87"), (255, "compute_90")])
 def test_a_current_nvrtc(count, architecture):
     library = pascal.wheel_file("cuda_nvrtc/lib/libnvrtc.so.12")
-    ptx = pascal.nvrtc(library, pascal.Plan(480, 848, count).source, architecture)
-    assert ptx.count(b".entry") == 8 and b"fma" not in ptx
+    plan = pascal.Plan(count)
+    ptx = pascal.nvrtc(library, plan.source, architecture)
+    assert ptx.count(b".entry") == len(plan.threads) and b"fma" not in ptx

@@ -25,16 +25,20 @@ def start_engine(backend: str, program: Program, threads: int) -> Engine:
     return engine
 
 
+def require_numba() -> None:
+    try:
+        importlib.import_module("numba")
+    except ImportError as error:
+        raise BackendError(f"the CPU back end cannot start ({error}): pip install numba") from error
+
+
 def _start(backend: str, program: Program, threads: int) -> Engine:
     if backend == "cuda":
         from .cuda.device import CupyDevice
         from .cuda.engine import CudaEngine
 
         return CudaEngine(program, CupyDevice())
-    try:
-        importlib.import_module("numba")
-    except ImportError as error:
-        raise BackendError(f"the CPU back end cannot start ({error}): pip install numba") from error
+    require_numba()
     from .cpu.engine import CpuEngine
 
     return CpuEngine(program, threads)

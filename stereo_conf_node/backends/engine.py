@@ -1,9 +1,28 @@
 """What a back end does for the matcher."""
 
 import abc
-from typing import AbstractSet, Dict, NamedTuple, Optional, Tuple
+import contextlib
+from typing import (
+    AbstractSet,
+    Any,
+    Callable,
+    Dict,
+    Generic,
+    Iterator,
+    NamedTuple,
+    Optional,
+    Tuple,
+    TypeVar,
+)
 
 import numpy as np
+
+# What the stages hand to each other. Each back end has its own types, in its own memory.
+Images = TypeVar("Images")
+Matches = TypeVar("Matches")
+Grades = TypeVar("Grades")
+Cut = TypeVar("Cut")
+Workspace = TypeVar("Workspace")
 
 POINT = np.dtype(
     {
@@ -30,9 +49,24 @@ class Program(NamedTuple):
     cue_pairs: np.ndarray  # int32 (tables, 2): the cues that index each table
     logits: np.ndarray  # int16 (tables, CUE_LEVELS * CUE_LEVELS)
 
-    @property
-    def max_disparity(self) -> int:
-        return self.min_disparity + self.num_disparities - 1
+
+class Geometry(NamedTuple):
+    """The size of a pair, and its search."""
+
+    height: int
+    width: int
+    rows: int  # of cells
+    columns: int
+    candidates: int
+    min_disparity: int
+    max_disparity: int
+
+
+def geometry_of(shape: Tuple[int, ...], min_disparity: int, candidates: int) -> Geometry:
+    height, width = shape
+    rows, columns = blocks(height, 2), blocks(width, 2)
+    max_disparity = min_disparity + candidates - 1
+    return Geometry(height, width, rows, columns, candidates, min_disparity, max_disparity)
 
 
 class Selection(NamedTuple):
@@ -58,57 +92,83 @@ NO_PROJECTION = Projection(np.float32(0), np.float32(0), np.zeros(0, np.float32)
 
 
 class Outputs(NamedTuple):
+    """A frame's results, in new host arrays."""
+
     arrays: Dict[str, np.ndarray]
+    histogram: np.ndarray  # how many cells have each rank
     cut: int  # the lowest trusted rank
     trusted_count: int
 
 
-class Engine(abc.ABC):
-    """The stages of a frame, in order. They hand their results on through the engine's buffers."""
+class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
+    """The per-pixel stages. Call them inside `frame`; their values last until the next frame.
+
+    A stage may only queue its work: nothing need have happened before `emit` or `wait`.
+    """
 
     name: str
     description: str
+    threads = 0  # of the CPU
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        self.shape: Optional[Tuple[int, int]] = None
+    def __init__(self, program: Program, resources: Any) -> None:
+        self.program, self._resources = program, resources
+        self._geometry: Optional[Geometry] = None
+        self._workspaces: Dict[Tuple[Any, Geometry], Any] = {}
 
-    def load(self, left: np.ndarray, right: np.ndarray) -> None:
-        if left.shape != self.shape:
-            self.shape = None  # until the allocation has succeeded
-            self._allocate(*left.shape)
-            self.shape = left.shape
-        self._upload(left, right)
+    @contextlib.contextmanager
+    def frame(self, shape: Tuple[int, ...]) -> Iterator[Geometry]:
+        geometry = geometry_of(shape, self.program.min_disparity, self.program.num_disparities)
+        if geometry != self._geometry:
+            self._workspaces.clear()
+        # A frame that fails may leave any buffer half written, so the next one starts afresh.
+        self._geometry = None
+        yield geometry
+        self._geometry = geometry
+
+    def workspace(
+        self, kind: Callable[[Any, Geometry], Workspace], geometry: Geometry
+    ) -> Workspace:
+        """A stage's buffers: `kind(resources, geometry)`, made once for each size of frame."""
+        if (kind, geometry) not in self._workspaces:
+            self._workspaces[kind, geometry] = kind(self._resources, geometry)
+        return self._workspaces[kind, geometry]
 
     @abc.abstractmethod
-    def search(self) -> None:
+    def load(self, geometry: Geometry, left: np.ndarray, right: np.ndarray) -> Images:
+        """Copy the pair to where the kernels read it."""
+
+    @abc.abstractmethod
+    def search(self, images: Images) -> Matches:
         """Describe, aggregate, take the top two, and check them by the reverse match."""
 
     @abc.abstractmethod
-    def grade(self) -> np.ndarray:
-        """Give each cell a rank, and return the histogram of ranks."""
+    def grade(self, matches: Matches) -> Grades:
+        """Give each cell a confidence and a rank."""
 
     @abc.abstractmethod
-    def emit(
-        self, selection: Selection, projection: Projection, wanted: AbstractSet[str]
-    ) -> Outputs:
-        """Take the quantile, go back to pixels, and return the wanted outputs in new arrays."""
+    def select(self, grades: Grades, selection: Selection) -> Cut:
+        """Find the lowest rank to trust."""
 
-    def wait(self) -> None:  # noqa: B027
+    @abc.abstractmethod
+    def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
+        """Go back to pixels, and build the wanted outputs."""
+
+    def wait(self) -> None:
         """Block until the stages called so far have finished."""
 
     @property
-    @abc.abstractmethod
     def buffer_bytes(self) -> int:
-        """The working memory held for the current frame size."""
-
-    @abc.abstractmethod
-    def _allocate(self, height: int, width: int) -> None: ...
-
-    @abc.abstractmethod
-    def _upload(self, left: np.ndarray, right: np.ndarray) -> None: ...
+        """The working memory held for the current size of frame."""
+        held = [tuple(vars(workspace).values()) for workspace in self._workspaces.values()]
+        return _bytes_in(tuple(held))
 
 
 def blocks(count: int, size: int) -> int:
     """How many blocks of `size` cover `count` items."""
     return -(-count // size)
+
+
+def _bytes_in(item: Any) -> int:
+    if isinstance(item, (tuple, list)):
+        return sum(map(_bytes_in, item))
+    return getattr(item, "nbytes", 0)

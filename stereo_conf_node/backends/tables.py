@@ -16,6 +16,10 @@ _EDGE = 12.0  # grey levels
 _LEAK = 0.35  # what crosses even the sharpest edge: a projector's dot is no edge in depth
 
 
+def probability_of(rank: int) -> float:
+    return float(LEVEL_PROBABILITIES[min(rank // c.DITHERS, c.LEVELS - 1)])
+
+
 def smoothing_weights(strength: float = 1.0) -> np.ndarray:
     """A neighbour's weight for each step in grey: vertical in row 0, horizontal in row 1."""
     across_edge = _LEAK + (1 - _LEAK) * np.exp(-np.arange(256) / _EDGE)

@@ -6,8 +6,8 @@ import numpy as np
 from ..demo.streaming import points_of, run_demo
 from ..errors import StereoError
 from ..formats.files import write_image
-from ..matcher import Result
 from ..presentation.preview import preview
+from ..result import Result
 from ..settings import checked_settings
 from ..simulation import DEMO_ROOM, Sensor, furnished_room, tour
 from .options import NODE_SETTINGS, add_settings, given_settings, positive

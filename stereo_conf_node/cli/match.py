@@ -3,8 +3,7 @@ import sys
 from pathlib import Path
 
 from ..formats.files import read_pair, write_image, write_ply
-from ..geometry.alignment import row_problem
-from ..matcher import Matcher, refused
+from ..matcher import Matcher
 from ..presentation.preview import preview
 from ..settings import RULES
 from ..stream.parameters import Parameters
@@ -26,9 +25,6 @@ def run(options: argparse.Namespace) -> None:
     camera = camera_for(left.shape, stream_options, options.focal)
     matcher = Matcher(**settings._asdict())
     result = matcher.match(left, right, camera)
-    misalignment = result.usable and row_problem(left, right, settings)
-    if misalignment:
-        result = refused(misalignment, left.shape, result)
 
     images = {
         "disparity.tiff": result.disparity,

@@ -2,13 +2,13 @@
 
 from typing import List, Tuple
 
-import numba
 import numpy as np
 from tqdm import tqdm
 
 from ..backends import constants as c
 from ..backends.cues import Cue
 from ..model import Model, interpolation
+from ..runtime.jit import cached
 from .training import Samples
 
 _SMOOTHNESS = 60.0  # the penalty on steps between a table's neighbouring knots
@@ -99,7 +99,7 @@ def unseen_cues(template: Model, samples: Samples) -> List[str]:
     return warnings
 
 
-@numba.njit(cache=True)
+@cached
 def _logits(cues: np.ndarray, pairs: np.ndarray, dense: np.ndarray) -> np.ndarray:
     logits = np.zeros(len(cues))
     for i in range(len(cues)):
@@ -108,14 +108,14 @@ def _logits(cues: np.ndarray, pairs: np.ndarray, dense: np.ndarray) -> np.ndarra
     return logits
 
 
-@numba.njit(cache=True)
+@cached
 def _accumulate(cues: np.ndarray, pairs: np.ndarray, values: np.ndarray, dense: np.ndarray) -> None:
     for i in range(len(cues)):
         for table in range(len(pairs)):
             dense[table, cues[i, pairs[table, 0]], cues[i, pairs[table, 1]]] += values[i]
 
 
-@numba.njit(cache=True)
+@cached
 def _outer_products(
     cues: np.ndarray, pairs: np.ndarray, spread: np.ndarray, scales: np.ndarray, lower: np.ndarray
 ) -> None:

@@ -5,8 +5,9 @@ from typing import Any, Dict, List, NamedTuple, Tuple
 import cv2
 import numpy as np
 
-from ..matcher import Matcher, Result
+from ..matcher import Matcher
 from ..presentation.preview import captioned
+from ..result import Result
 from .measures import read_curves
 from .metrics import SHARES, Ranking, percent
 from .peers import SGBM, sgbm_disparity

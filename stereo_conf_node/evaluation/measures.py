@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..backends import constants as c
-from ..backends.cpu.engine import CpuEngine
+from ..backends.cpu.engine import VolumeEngine
 from ..backends.tables import smoothing_weights
 from ..matcher import program_for
 from ..settings import Settings
@@ -51,10 +51,10 @@ def published_model(best: Any, runner_up: Any, reverse_failed: Any) -> np.ndarra
 
 def read_curves(scene: Scene, filter_strength: float = 1.0) -> Curves:
     program = program_for(Settings(num_disparities=scene.num_disparities))
-    engine = CpuEngine(program._replace(weights=smoothing_weights(filter_strength)))
-    engine.load(scene.left, scene.right)
-    volume = engine.search_volume()
-    scores = 1 - 2 * np.partition(volume, 1)[..., :2] / _ALL_BITS
-    failed = engine.plane("flags") & c.REVERSE_FAILED != 0
-    disparity = engine.plane("disparity") / c.CELL_STEPS
+    engine = VolumeEngine(program._replace(weights=smoothing_weights(filter_strength)))
+    with engine.frame(scene.left.shape) as geometry:
+        matches = engine.search(engine.load(geometry, scene.left, scene.right))
+    scores = 1 - 2 * np.partition(matches.volume, 1)[..., :2] / _ALL_BITS
+    failed = matches.plane(matches.cells.flags) & c.REVERSE_FAILED != 0
+    disparity = matches.plane(matches.cells.disparity) / c.CELL_STEPS
     return Curves(disparity, scores[..., 0], scores[..., 1], failed)

@@ -1,5 +1,6 @@
 """Times the matcher and its peers in turns, so that all meet the same machine."""
 
+import functools
 import resource
 import time
 from collections import defaultdict
@@ -10,8 +11,8 @@ import numpy as np
 
 from ..camera import Camera
 from ..matcher import Matcher
-from ..selection import projection_for, selection_for
 from .peers import peers
+from .tracing import Trace
 
 WITH_CLOUD, WITHOUT_CLOUD = "disparity, confidence and cloud", "disparity and confidence"
 _OUTPUTS = frozenset({"disparity", "confidence", "points"})
@@ -26,7 +27,7 @@ def benchmark(
     with_peers: bool = True,
 ) -> Dict[str, Any]:
     settings = matcher.settings
-    threads = getattr(matcher.engine, "threads", cv2.getNumThreads())
+    threads = matcher.engine.threads or cv2.getNumThreads()
     cv2.setNumThreads(threads)
     jobs: Dict[str, Callable[[], Any]] = {
         WITH_CLOUD: lambda: matcher.match(*pair, camera, _OUTPUTS),
@@ -35,7 +36,7 @@ def benchmark(
     # OpenCV refuses images that are narrower than its search.
     if with_peers and min(pair[0].shape[0], pair[0].shape[1] - settings.max_disparity) > 32:
         for name, peer in peers(settings.num_disparities, settings.min_disparity).items():
-            jobs[name] = lambda peer=peer: peer(*pair)  # type: ignore[misc]
+            jobs[name] = functools.partial(peer, *pair)
 
     times: Dict[str, List[float]] = defaultdict(list)
     for done in range(0, frames, _TURN):
@@ -63,20 +64,15 @@ def benchmark(
 def _stage_times(
     matcher: Matcher, pair: Tuple[np.ndarray, np.ndarray], camera: Camera, frames: int
 ) -> Dict[str, Dict[str, float]]:
-    engine = matcher.engine
-    choice = selection_for(matcher.settings, camera), projection_for(camera, pair[0].shape)
-    stages: Dict[str, Callable[[], Any]] = {
-        "load the images": lambda: engine.load(*pair),
-        "cost, aggregation, top two, reverse": engine.search,
-        "cues and confidence": engine.grade,
-        "quantile, pixels, cloud, download": lambda: engine.emit(*choice, _OUTPUTS),
-    }
-    times = [[_timed(stage, engine.wait) for stage in stages.values()] for _ in range(frames)]
-    return {name: {"median_ms": float(ms)} for name, ms in zip(stages, np.median(times, axis=0))}
+    trace, times = Trace(matcher), defaultdict(list)
+    for _ in range(frames):
+        trace.match(*pair, camera, _OUTPUTS)
+        for stage, seconds in trace.seconds.items():
+            times[stage].append(1000 * seconds)
+    return {stage: {"median_ms": float(np.median(each))} for stage, each in times.items()}
 
 
-def _timed(*steps: Callable[[], Any]) -> float:
+def _timed(job: Callable[[], Any]) -> float:
     started = time.perf_counter()
-    for step in steps:
-        step()
+    job()
     return 1000 * (time.perf_counter() - started)

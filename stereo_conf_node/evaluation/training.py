@@ -1,16 +1,17 @@
 """What the confidence model learns from: each scene in several conditions, and simulated ones."""
 
 import zlib
-from typing import Iterator, List, NamedTuple, Tuple, cast
+from typing import Iterator, List, NamedTuple, Tuple
 
 import cv2
 import numpy as np
 
 from ..backends import constants as c
-from ..backends.cpu.engine import CpuEngine
+from ..backends.cpu.search import Matches
 from ..matcher import Matcher
 from ..simulation import Pose, Sensor, furnished_room, wall
 from .scenes import Scene
+from .tracing import Trace
 
 SIMULATED_ROOMS = 45
 SIMULATED_SHARE = 0.2  # of a real scene's samples: real images teach more
@@ -114,13 +115,16 @@ def _with_tiles(scene: Scene, random: np.random.RandomState) -> Scene:
 
 def _sample(scene: Scene, count: int, random: np.random.RandomState) -> Samples:
     matcher = Matcher(num_disparities=scene.num_disparities, backend="cpu", min_quality=0)
-    disparity = matcher.match(scene.left, scene.right, outputs=["disparity"]).disparity
-    engine = cast(CpuEngine, matcher.engine)
+    trace = Trace(matcher)
+    disparity = trace.match(scene.left, scene.right, outputs=["disparity"]).disparity
+    matches: Matches = trace.values["search"]
 
     y, x = (random.randint(0, side, count) for side in disparity.shape)
     cell = (y // 2, x // 2)
     answer, truth = disparity[y, x], scene.truth[y, x]
-    follows_own_cell = np.abs(answer - engine.plane("smoothed")[cell] / c.CELL_STEPS) <= 1
-    modelled = engine.plane("rank")[cell] // c.DITHERS > c.BLANK_LEVEL
+    follows_own_cell = (
+        np.abs(answer - matches.plane(matches.cells.smoothed)[cell] / c.CELL_STEPS) <= 1
+    )
+    modelled = matches.plane(matches.cells.rank)[cell] // c.DITHERS > c.BLANK_LEVEL
     useful = follows_own_cell & modelled & np.isfinite(truth)
-    return Samples(engine.cues[y // 2, :, x // 2][useful], (np.abs(answer - truth) <= 1)[useful])
+    return Samples(matches.cues[y // 2, :, x // 2][useful], (np.abs(answer - truth) <= 1)[useful])

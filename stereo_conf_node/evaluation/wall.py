@@ -8,7 +8,7 @@ import numpy as np
 
 from ..camera import Camera
 from ..errors import InputError
-from ..matcher import Result
+from ..result import Result
 from .metrics import Ranking, percent
 
 _OFF_THE_WALL = 20.0  # millimetres

@@ -5,7 +5,7 @@ from typing import Sequence
 import cv2
 import numpy as np
 
-from ..matcher import Result
+from ..result import Result
 
 
 def preview(left: np.ndarray, result: Result) -> np.ndarray:

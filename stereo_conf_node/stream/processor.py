@@ -1,22 +1,18 @@
 """One pair of messages to one frame: the right depth, or none and the reason."""
 
-from collections import deque
-from typing import AbstractSet, Any, Deque, NamedTuple, Optional, Sequence, Tuple
+from typing import AbstractSet, Any, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
 from ..camera import Camera
 from ..errors import InputError
-from ..geometry.alignment import row_problem
 from ..geometry.calibration import Calibration, stereo_camera
-from ..matcher import Matcher, Result, refused
+from ..matcher import Matcher
+from ..result import Result, refused
 from ..settings import Settings
 from .decoding import decode_pair
 from .pairing import SIDES, Pair
 from .parameters import Parameters
-
-_ROW_CHECK_INTERVAL = 30  # frames
-_SUSPICIOUS_DROP = 0.9  # of the quality
 
 
 class Frame(NamedTuple):
@@ -30,8 +26,6 @@ class Processor:
     def __init__(self, settings: Settings) -> None:
         self.matcher = Matcher(**settings._asdict())
         self.matcher.warm_up()
-        self._frames_to_row_check = 0
-        self._qualities: Deque[float] = deque([0.0], maxlen=2)  # two, for alternating projectors
 
     def process(
         self,
@@ -52,22 +46,7 @@ class Processor:
 
         if parameters.settings != self.matcher.settings:
             self.matcher.configure(**parameters.settings._asdict())
-        result = self.matcher.match(left, right, camera, outputs)
-        misalignment = self._misalignment(left, right, result.quality) if result.usable else ""
-        if misalignment:
-            result = refused(misalignment, left.shape, result)
-        return Frame(header, result, left, camera)
-
-    def _misalignment(self, left: np.ndarray, right: np.ndarray, quality: float) -> str:
-        """The check costs as much as a match, so it runs now and then, and on suspicion."""
-        suspicious = quality < _SUSPICIOUS_DROP * min(self._qualities)
-        self._qualities.append(quality)
-        self._frames_to_row_check -= 1
-        if self._frames_to_row_check > 0 and not suspicious:
-            return ""
-        problem = row_problem(left, right, self.matcher.settings)
-        self._frames_to_row_check = 0 if problem else _ROW_CHECK_INTERVAL
-        return problem
+        return Frame(header, self.matcher.match(left, right, camera, outputs), left, camera)
 
 
 def describe_camera(camera: Camera, settings: Settings) -> str:

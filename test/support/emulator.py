@@ -1,6 +1,7 @@
 """A stand-in for the GPU, not for the kernels: it runs the unmodified .cu files through g++."""
 
 import atexit
+import contextlib
 import ctypes
 import functools
 import mmap
@@ -65,12 +66,17 @@ class EmulatedDevice:
             name: functools.partial(self._launch, library, name) for name in kernel_names(source)
         }
 
-    def allocate(self, sizes):
-        self.log.append(("allocate", sum(sizes.values())))
-        return {name: Buffer(size, self.seed) for name, size in sizes.items()}
+    @contextlib.contextmanager
+    def working(self, task):
+        yield
+        assert not self._queue, f"{task} left work in the queue"
 
-    def staging(self, shape, dtype):
-        return np.full(shape, 0x77, dtype)
+    def allocate(self, size):
+        self.log.append(("allocate", size))
+        return Buffer(size, self.seed)
+
+    def pinned(self, size):
+        return np.full(size, 0x77, np.uint8)
 
     def upload(self, buffer, host):
         assert host.flags.c_contiguous
@@ -85,6 +91,7 @@ class EmulatedDevice:
         return host
 
     def wait(self):
+        self.log.append(("wait",))
         while self._queue:
             self._queue.pop(0)()
 

@@ -55,7 +55,7 @@ def search(left, right, program):
     rows, columns, count = (height + 1) // 2, (width + 1) // 2, program.num_disparities
     tall, inner = np.arange(-c.VERTICAL_REACH, rows + c.VERTICAL_REACH), slice(3, -3)
     slots = 2 * np.arange(columns)[:, None] + np.arange(count)
-    right_x = np.arange(slots.max() + 1) - program.max_disparity
+    right_x = np.arange(slots.max() + 1) - (program.min_disparity + count - 1)
     bits, gradient, grey = describe(left, tall, 2 * np.arange(columns))
     right_bits, right_gradient, right_grey = describe(right, tall, right_x)
 
@@ -197,7 +197,7 @@ def grade(cells, cues, program):
 
 
 def match(left, right, program, selection, projection):
-    """All five outputs, by name."""
+    """The outputs by name, and what each stage has found."""
     _, cells, cues = search(left, right, program)
     smoothed, ranks = grade(cells, cues, program)
     eligible = np.sort(ranks[ranks >= selection.floor])
@@ -233,6 +233,7 @@ def match(left, right, program, selection, projection):
     points["x"] = depth[kept] * projection.rays[x[kept]]
     points["y"] = depth[kept] * projection.rays[left.shape[1] + y[kept]]
     points["z"], points["confidence"] = depth[kept], confidence[kept]
-    return dict(
+    outputs = dict(
         disparity=disparity, confidence=confidence, trusted=trusted, depth=depth, points=points
     )
+    return dict(outputs, search=cells, grade=dict(smoothed=smoothed, rank=ranks))

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...runtime.jit import inline
 from .. import constants as c
-from .buffers import LEFT, RIGHT, RING, Curves, Descriptors, Geometry, Winners
+from ..engine import Geometry
+from .buffers import LEFT, RIGHT, RING, Curves, Descriptors, Winners
 from .simd import (
     Vector,
     after_two,

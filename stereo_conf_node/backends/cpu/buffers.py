@@ -5,23 +5,12 @@ from typing import Any, NamedTuple, Tuple
 import numpy as np
 
 from .. import constants as c
-from ..cues import Cue
-from ..engine import Program, blocks
+from ..engine import Geometry, Program, blocks
 from .simd import LANES
 
 MARGIN = LANES  # cells of repeated edge on each side of a row; covers the widest grid
 LEFT, RIGHT = 0, 1
 RING = 8  # rows that a ring buffer holds
-
-
-class Geometry(NamedTuple):
-    height: int
-    width: int
-    rows: int  # of cells
-    columns: int
-    candidates: int
-    min_disparity: int
-    max_disparity: int
 
 
 class Cells(NamedTuple):
@@ -96,21 +85,12 @@ def aligned(shape: Tuple[int, ...], dtype: Any) -> np.ndarray:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def _pitch(geometry: Geometry) -> int:
+def pitch_of(geometry: Geometry) -> int:
     return blocks(geometry.columns, LANES) * LANES
 
 
-def frame_buffers(geometry: Geometry) -> Tuple[np.ndarray, Cells, np.ndarray, Pixels]:
-    rows, pitch = geometry.rows, _pitch(geometry)
-    images = aligned((2, geometry.height, 2 * pitch), np.uint8)
-    cells = Cells(*aligned((len(Cells._fields), rows + 1, pitch + 2 * MARGIN), np.int16))
-    cues = aligned((rows, len(Cue), pitch), np.uint8)
-    pixels = Pixels(*[aligned((2 * rows, 2 * pitch), t) for t in (np.uint16, np.uint8, np.uint8)])
-    return images, cells, cues, pixels
-
-
 def band_buffers(geometry: Geometry, program: Program, start: int, stop: int) -> Band:
-    pitch, lanes = _pitch(geometry), blocks(geometry.candidates, LANES) * LANES
+    pitch, lanes = pitch_of(geometry), blocks(geometry.candidates, LANES) * LANES
     slots = 2 * pitch + lanes + 4 * LANES
     right_x = np.arange(slots) - geometry.max_disparity
     descriptors = Descriptors(

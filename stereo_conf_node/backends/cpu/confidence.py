@@ -4,9 +4,9 @@ import numpy as np
 
 from ...runtime.jit import inline, kernel
 from .. import constants as c
-from ..engine import Program, Selection
+from ..engine import Geometry, Program, Selection
 from ..tables import LEVEL_CONFIDENCE
-from .buffers import MARGIN, Band, Cells, Geometry
+from .buffers import MARGIN, Band, Cells
 from .cells import has_flag
 from .simd import LANES, Vector, columns, convert, load, lookup, store, where
 

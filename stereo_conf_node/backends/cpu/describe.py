@@ -4,7 +4,8 @@ import numpy as np
 
 from ...runtime.jit import inline
 from .. import constants as c
-from .buffers import LEFT, RING, Descriptors, Geometry
+from ..engine import Geometry
+from .buffers import LEFT, RING, Descriptors
 from .simd import LANES, Vector, convert, load, store, where
 
 # Where slot 0 lies in the rows of pixels, of blurred pixels and of sums: each stage reads a

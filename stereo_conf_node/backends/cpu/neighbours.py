@@ -7,7 +7,8 @@ import numpy as np
 from ...runtime.jit import inline
 from .. import constants as c
 from ..cues import Cue
-from .buffers import MARGIN, Cells, Geometry
+from ..engine import Geometry
+from .buffers import MARGIN, Cells
 from .cells import has_flag, store_cue
 from .simd import Vector, convert, load, store, where
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from ...runtime.jit import inline, kernel
 from .. import constants as c
-from ..engine import Projection, Selection
-from .buffers import LEFT, MARGIN, Cells, Geometry, Pixels
+from ..engine import Geometry, Projection, Selection
+from .buffers import LEFT, MARGIN, Cells, Pixels
 from .simd import LANES, Vector, columns, convert, evens, interleave, load, odds, store, where
 
 
-class Images(NamedTuple):
+class OutputImages(NamedTuple):
     """The outputs; one that is not wanted has no rows."""
 
     disparity: np.ndarray
@@ -31,7 +31,7 @@ def expand(
     selection: Selection,
     projection: Projection,
     pixels: Pixels,
-    out: Images,
+    out: OutputImages,
 ) -> Tuple[int, int]:
     """Fill the pixels of some rows of cells. Return the counts of trusted ones and of points."""
     trusted_count = point_count = 0
@@ -116,7 +116,7 @@ def _pixel(
 
 @inline
 def _write_row(
-    geometry: Geometry, y: int, pixels: Pixels, projection: Projection, out: Images
+    geometry: Geometry, y: int, pixels: Pixels, projection: Projection, out: OutputImages
 ) -> None:
     steps, confidence, trusted = pixels.steps[y], pixels.confidence[y], pixels.trusted[y]
     missing = np.float32(np.nan)

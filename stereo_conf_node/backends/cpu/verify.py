@@ -5,8 +5,9 @@ import numpy as np
 from ...runtime.jit import inline
 from .. import constants as c
 from ..cues import Cue
+from ..engine import Geometry
 from .aggregate import ABOVE, BELOW, BEST, CANDIDATE, RIGHT_GREY, RIVAL, SECOND
-from .buffers import LEFT, MARGIN, RIGHT, RING, Band, Cells, Geometry
+from .buffers import LEFT, MARGIN, RIGHT, RING, Band, Cells
 from .cells import has_flag, repeat_edges, store_cue
 from .simd import LANES, Vector, columns, convert, evens, load, store, total, where
 

@@ -23,10 +23,10 @@ FILES = (
 DESCRIBE_THREADS, DESCRIBE_SLOTS, DESCRIBE_ROWS = 128, 121, 8
 COLUMN_THREADS = 128
 BAND_ROWS = 60  # each band repeats six rows of its neighbours' work
-TILE = ROW_THREADS = 32
+WARP = TILE = ROW_THREADS = 32
 MARGIN = 2 * constants.WIDE_STRIDE
 TILE_ROWS = 8  # of a block with a warp for each row
-TILE_THREADS = 32 * TILE_ROWS
+TILE_THREADS = WARP * TILE_ROWS
 WANT_BITS = {name: 1 << bit for bit, name in enumerate([*IMAGE_TYPES, "points"])}
 
 

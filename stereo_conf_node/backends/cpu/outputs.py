@@ -1,0 +1,45 @@
+"""The arrays of a result."""
+
+from typing import AbstractSet, Sequence
+
+import numpy as np
+
+from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection
+from .buffers import Pixels, aligned, pitch_of
+from .grading import Cut
+from .pixels import OutputImages, expand, pack
+from .workers import Workers
+
+
+class Emission:
+    def __init__(self, workers: Workers, geometry: Geometry) -> None:
+        self._workers, self._geometry = workers, geometry
+        self._bands = workers.bands(geometry.rows)
+        shape = (2 * geometry.rows, 2 * pitch_of(geometry))
+        self._pixels = Pixels(*[aligned(shape, t) for t in (np.uint16, np.uint8, np.uint8)])
+
+    def __call__(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
+        geometry, matches = self._geometry, cut.grades.matches
+        arrays = {
+            name: np.empty((geometry.height if name in wanted else 0, geometry.width), dtype)
+            for name, dtype in IMAGE_TYPES.items()
+        }
+        sources = matches.images.pixels, matches.cells, cut.rank, cut.selection, projection
+        targets = self._pixels, OutputImages(**arrays)
+        counts = self._workers.each(
+            lambda band: expand(geometry, *band, *sources, *targets), self._bands
+        )
+        trusted_counts, point_counts = zip(*counts)
+        if "points" in wanted:
+            arrays["points"] = self._pack(point_counts, cut.selection.cloud_step, projection)
+        chosen = {name: arrays[name] for name in wanted}
+        return Outputs(chosen, cut.grades.histogram, cut.rank, sum(trusted_counts))
+
+    def _pack(self, counts: Sequence[int], step: int, projection: Projection) -> np.ndarray:
+        points = np.empty((sum(counts), 4), np.float32)
+        parts = dict(zip(self._bands, np.split(points, np.cumsum(counts[:-1], dtype=int))))
+        self._workers.each(
+            lambda band: pack(self._geometry, *band, step, self._pixels, projection, parts[band]),
+            self._bands,
+        )
+        return points.view(POINT)[:, 0]

@@ -1,0 +1,108 @@
+"""From a pair to each cell's match, with rows streaming through the kernels."""
+
+from typing import List, NamedTuple, Tuple
+
+import numpy as np
+
+from ...runtime.jit import kernel
+from .. import constants as c
+from ..cues import Cue
+from ..engine import Geometry, blocks
+from .aggregate import sweep_left, sweep_right
+from .buffers import LEFT, MARGIN, RIGHT, Band, Cells, aligned, band_buffers, pitch_of
+from .describe import describe_row
+from .images import Images
+from .simd import LANES, lane_numbers
+from .verify import verify_row
+from .workers import Workers
+
+
+class Matches(NamedTuple):
+    images: Images
+    cells: Cells
+    cues: np.ndarray  # uint8 (row, cue, column)
+    bands: List[Band]
+
+    def plane(self, plane: np.ndarray) -> np.ndarray:
+        """A view of one of the cells' planes, without its margins."""
+        geometry = self.images.geometry
+        return plane[: geometry.rows, MARGIN : MARGIN + geometry.columns]
+
+    @property
+    def volume(self) -> np.ndarray:
+        """After `VolumeSearch`: the aggregated costs, uint16 (rows, columns, candidates)."""
+        return self.bands[0].curves.aggregated[..., : self.images.geometry.candidates]
+
+
+class Search:
+    def __init__(self, workers: Workers, geometry: Geometry) -> None:
+        rows, pitch = geometry.rows, pitch_of(geometry)
+        self._workers = workers
+        self._cells = Cells(*aligned((len(Cells._fields), rows + 1, pitch + 2 * MARGIN), np.int16))
+        self._cues = aligned((rows, len(Cue), pitch), np.uint8)
+        self._bands = [
+            band_buffers(geometry, workers.program, start, stop)
+            for start, stop in workers.bands(rows)
+        ]
+        self._lane_blocks = (0,) * blocks(geometry.candidates, LANES)
+
+    def __call__(self, images: Images) -> Matches:
+        geometry, weights = images.geometry, self._workers.program.weights
+        rest = (images.pixels, weights, self._lane_blocks, self._cells, self._cues)
+        self._workers.each(lambda band: _search(geometry, band, *rest), self._bands)
+        return Matches(images, self._cells, self._cues, self._bands)
+
+
+class VolumeSearch(Search):
+    """Keeps every aggregated cost, where `Search` keeps one row for each band."""
+
+    def __init__(self, workers: Workers, geometry: Geometry) -> None:
+        super().__init__(workers, geometry)
+        _, columns, lanes = self._bands[0].curves.aggregated.shape
+        volume = aligned((geometry.rows, columns, lanes), np.uint16)
+        self._bands = [
+            band._replace(curves=band.curves._replace(aggregated=volume)) for band in self._bands
+        ]
+
+
+@kernel
+def _search(
+    geometry: Geometry,
+    band: Band,
+    images: np.ndarray,
+    weights: np.ndarray,
+    lane_blocks: Tuple[int, ...],
+    cells: Cells,
+    cues: np.ndarray,
+) -> None:
+    band.tallies[:] = 0
+    first = band.start - c.VERTICAL_REACH
+    for newest in range(first, band.stop + c.VERTICAL_REACH):
+        row = newest - c.VERTICAL_REACH
+        _describe(geometry, images, newest, newest == first, band)
+        _aggregate(geometry, newest, band, weights, lane_blocks)
+        if row >= band.start:
+            _verify(geometry, row, band, cells, cues)
+
+
+# These parts are kernels of their own so that only `_aggregate` is compiled for each range.
+@kernel
+def _describe(geometry: Geometry, images: np.ndarray, row: int, fresh: bool, band: Band) -> None:
+    for side in (LEFT, RIGHT):
+        describe_row(geometry, images, side, row, fresh, band.descriptors)
+
+
+@kernel
+def _aggregate(
+    geometry: Geometry, newest: int, band: Band, weights: np.ndarray, lane_blocks: Tuple[int, ...]
+) -> None:
+    lanes, row = lane_numbers(lane_blocks), newest - c.VERTICAL_REACH
+    out = band.curves.aggregated[max(row, band.start) % len(band.curves.aggregated)]
+    sweep_left(geometry, newest, band.descriptors, weights, band.curves, out, lanes)
+    if row >= band.start:
+        sweep_right(geometry, row, band.descriptors, weights, out, band.winners, lanes)
+
+
+@kernel
+def _verify(geometry: Geometry, row: int, band: Band, cells: Cells, cues: np.ndarray) -> None:
+    verify_row(geometry, row, band, cells, cues)

@@ -1,0 +1,41 @@
+"""What every CUDA stage needs: the device, the compiled kernels and the program's tables."""
+
+from typing import Any, Tuple
+
+import numpy as np
+
+from ..engine import Geometry, Program, blocks
+from ..tables import LEVEL_CONFIDENCE
+from . import source as s
+from .device import Buffer, CupyDevice
+
+TILE_BLOCK = (s.WARP, s.TILE_ROWS)
+
+
+class Gpu:
+    def __init__(self, program: Program, device: CupyDevice) -> None:
+        self.device = device
+        self.kernels = device.compile(s.program_source(program))
+        with device.working("starting"):
+            self.weights = self.constant(program.weights)
+            self.logits = self.constant(program.logits)
+            self.level_confidence = self.constant(LEVEL_CONFIDENCE)
+            device.wait()
+
+    def allocate(self, count: int, dtype: Any) -> Buffer:
+        return self.device.allocate(count * np.dtype(dtype).itemsize)
+
+    def constant(self, table: np.ndarray) -> Buffer:
+        buffer = self.device.allocate(table.nbytes)
+        self.device.upload(buffer, table)
+        return buffer
+
+
+def size_of(geometry: Geometry) -> Tuple[np.int32, np.int32]:
+    """The two arguments from which a kernel makes its `Frame`."""
+    return np.int32(geometry.height), np.int32(geometry.width)
+
+
+def tiles(rows: int, columns: int) -> Tuple[int, int]:
+    """The grid of TILE_BLOCKs that has a thread for each row and column."""
+    return blocks(columns, s.WARP), blocks(rows, s.TILE_ROWS)

@@ -1,0 +1,77 @@
+"""Buffers and launches of describe.cu, columns.cu, rows.cu and verify.cu."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import constants as c
+from ..engine import Geometry, blocks
+from . import source as s
+from .device import Buffer
+from .gpu import TILE_BLOCK, Gpu, size_of, tiles
+from .images import Images
+
+_PEAK = np.dtype("V16")
+_CELL = np.dtype("V8")
+
+
+class Matches(NamedTuple):
+    images: Images
+    cells: Buffer
+    own_cues: Buffer
+    tallies: Buffer
+
+
+class Search:
+    """The sizes follow `Frame` in common.cuh."""
+
+    def __init__(self, gpu: Gpu, geometry: Geometry) -> None:
+        self._gpu, self._geometry, self._size = gpu, geometry, size_of(geometry)
+        rows, columns = geometry.rows, geometry.columns
+        self._pairs = 2 * blocks(geometry.candidates, 4)
+        self._slots = 2 * (columns + self._pairs + 1)
+        self._described_rows = rows + 2 * c.VERTICAL_REACH
+        descriptors = self._described_rows * (self._slots + self._slots // 2)  # right, left
+        volume_pitch = blocks(columns, s.TILE) * s.TILE * self._pairs
+
+        self.words = gpu.allocate(descriptors, np.uint64)
+        self.gradients = gpu.allocate(descriptors, np.int16)
+        self.greys = gpu.allocate(descriptors, np.uint8)
+        self.volume = gpu.allocate(rows * volume_pitch, np.uint32)
+        self.keys = gpu.allocate(2 * rows * self._slots, np.uint32)  # reverse match, claims
+        self.peaks = gpu.allocate(rows * columns, _PEAK)
+        self.cells = gpu.allocate((rows + 2 * s.MARGIN) * (columns + 2 * s.MARGIN), _CELL)
+        self.own_cues = gpu.allocate(rows * columns, np.uint32)
+        self.tallies = gpu.allocate(c.TALLY_HISTOGRAM + c.RANKS, np.uint32)
+
+    def __call__(self, images: Images) -> Matches:
+        kernels, weights = self._gpu.kernels, self._gpu.weights
+        rows, columns = self._geometry.rows, self._geometry.columns
+        descriptors = self.words, self.gradients, self.greys
+        max_disparity = np.int32(self._geometry.max_disparity)
+        kernels["describe"](
+            (
+                blocks(self._slots, s.DESCRIBE_SLOTS),
+                blocks(self._described_rows, s.DESCRIBE_ROWS),
+                2,
+            ),
+            (s.DESCRIBE_THREADS,),
+            (images.pixels, *descriptors, self.keys, self.tallies, *self._size, max_disparity),
+        )
+        kernels["filter_columns"](
+            (blocks(columns * self._pairs // 2, s.COLUMN_THREADS), blocks(rows, s.BAND_ROWS)),
+            (s.COLUMN_THREADS,),
+            (*descriptors, weights, self.volume, *self._size),
+        )
+        kernels["reduce_rows"](
+            (rows,),
+            (s.ROW_THREADS,),
+            (self.volume, self.greys, weights, self.peaks, self.keys, *self._size),
+        )
+        results = self.cells, self.own_cues, self.tallies
+        kernels["verify"](
+            tiles(rows + 2 * s.MARGIN, columns + 2 * s.MARGIN),
+            TILE_BLOCK,
+            (self.peaks, self.keys, *descriptors, *results, *self._size, max_disparity),
+        )
+        return Matches(images, self.cells, self.own_cues, self.tallies)

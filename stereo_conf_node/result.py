@@ -1,0 +1,67 @@
+"""What the matcher returns for a frame."""
+
+from typing import AbstractSet, Any, Dict, Iterable, NamedTuple, Optional, Tuple, Union
+
+import numpy as np
+
+from .backends.engine import POINT
+from .camera import Camera
+from .errors import InputError
+from .settings import Settings, unknown_name
+
+OUTPUTS = ("disparity", "confidence", "trusted", "points", "depth", "certified")
+
+# None where it was not asked for. With Any in None's place, a type checker still knows the
+# array's attributes, and does not demand a test for None before each use.
+Array = Union[np.ndarray, Any]
+
+
+class Result(NamedTuple):
+    """One frame's answers. An output that was not asked for is None."""
+
+    usable: bool  # False: the frame is refused and nothing is trusted
+    reason: str  # why it was refused
+    quality: float  # about the share of the frame that is matched right
+    trusted_share: float
+    cut_confidence: float  # the probability at which `trusted` was cut
+    disparity: Array = None  # float32 pixels, x_left - x_right; NaN where there is no answer
+    confidence: Array = None  # uint8, 255 x P(within 1 px); 0 where there is no answer
+    trusted: Array = None  # bool
+    points: Array = None  # records of x, y, z and confidence, in row order
+    depth: Array = None  # float32 metres; NaN where not trusted
+    certified: Array = None  # bool, with `refine`: the label is optimal for the Potts model
+
+
+def refused(
+    reason: str, shape: Optional[Tuple[int, ...]], matched: Optional[Result] = None
+) -> Result:
+    """A result that trusts nothing. From `matched` it keeps the rest, and the choice of outputs."""
+    empty: Dict[str, Any] = {"points": np.zeros(0, POINT)}
+    if shape:
+        empty.update(trusted=np.zeros(shape, bool), depth=np.full(shape, np.nan, np.float32))
+    if matched is None:
+        return Result(False, reason, 0.0, 0.0, 1.0, **empty)
+    wanted = {name: array for name, array in empty.items() if getattr(matched, name) is not None}
+    return matched._replace(
+        usable=False, reason=reason, trusted_share=0.0, cut_confidence=1.0, **wanted
+    )
+
+
+def wanted_outputs(
+    outputs: Optional[Iterable[str]], camera: Optional[Camera], settings: Settings
+) -> AbstractSet[str]:
+    """The names given, checked; by default, all that the camera and the settings allow."""
+    obstacles = {}
+    if not camera:
+        obstacles["points"] = obstacles["depth"] = "pass the pair's Camera"
+    if settings.refine == "none":
+        obstacles["certified"] = "set refine"
+    if outputs is None:
+        return set(OUTPUTS).difference(obstacles)
+    wanted = {outputs} if isinstance(outputs, str) else set(outputs)
+    for name in wanted:
+        if name not in OUTPUTS:
+            raise InputError(unknown_name("output", name, OUTPUTS))
+        if name in obstacles:
+            raise InputError(f"for the output {name!r}, {obstacles[name]}")
+    return wanted
