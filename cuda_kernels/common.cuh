@@ -72,7 +72,30 @@ INLINE Record fetch(const Record* __restrict__ records, int index) {
   return both.record;
 }
 
-#define CUE_LEVEL(cue, value) (min(int(value), FULL_##cue) * (0xffff / FULL_##cue) >> 11)
+enum Half { LOW, HIGH };
+
+// A 16-bit half of a, times one of b, plus c. Pascal has no 32-bit multiplier: this is one of
+// its instructions, where NVRTC 10.2 mostly makes three of the same product in C++.
+template <Half A = LOW, Half B = LOW>
+INLINE u32 mad16(u32 a, u32 b, u32 c = 0) {
+#if defined(__CUDA_ARCH__)
+  u16 of_a[2], of_b[2];
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(of_a[LOW]), "=h"(of_a[HIGH]) : "r"(a));
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(of_b[LOW]), "=h"(of_b[HIGH]) : "r"(b));
+  asm("mad.wide.u16 %0, %1, %2, %0;" : "+r"(c) : "h"(of_a[A]), "h"(of_b[B]));
+  return c;
+#else
+  return u32(u16(A == HIGH ? a >> 16 : a)) * u16(B == HIGH ? b >> 16 : b) + c;
+#endif
+}
+
+// Steps a pointer by a distance that is already in bytes, which saves a 64-bit shift.
+template <typename T>
+INLINE T* bytes_on(T* pointer, u32 bytes) {
+  return (T*)((char*)pointer + bytes);
+}
+
+#define CUE_LEVEL(cue, value) (mad16(min(int(value), FULL_##cue), 0xffff / FULL_##cue) >> 11)
 
 INLINE u32 warp_sum(u32 value) {
 #pragma unroll
