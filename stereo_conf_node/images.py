@@ -1,13 +1,18 @@
 """Turning what cameras and files hold into the 8-bit grey pair that the matcher takes."""
 
-from typing import Tuple
+import math
+from typing import List, NamedTuple, Tuple
 
+import cv2
 import numpy as np
 
 from .errors import InputError
 
 MAX_SIDE = 8192
 MAX_PIXELS = 4096 * 4096
+_SAMPLES = 10_000  # pixels from which a 16-bit image's range is judged
+_STRAY_SHARE = 0.002  # of them, at each end of the range, may be hot or dead
+_FEW_LEVELS = 64
 
 
 def check_size(height: int, width: int, name: str = "the image") -> None:
@@ -36,15 +41,50 @@ def check_pair(left: np.ndarray, right: np.ndarray) -> None:
     check_size(*left.shape)
 
 
+class _Range(NamedTuple):
+    low: int
+    high: int
+    step_bits: int  # low bits that are always 0, as when 12 bits are stored in the top of 16
+
+
 def eight_bit_pair(left: np.ndarray, right: np.ndarray) -> Tuple[np.ndarray, np.ndarray]:
-    """Scale 16-bit images alike, by the smallest usual bit depth that holds both."""
+    """Scale 16-bit images alike: by their bit depth, or by their range if it lies on an offset."""
     deep = [image for image in (left, right) if image.itemsize == 2]
     if not deep:
         return left, right
-    bits = max(int(image.max()) for image in deep).bit_length()
-    shift = max(bits + bits % 2 - 8, 0)
+    shift, blacks = _scaling([_range(image) for image in deep])
+    scaled = (_eight_bit(image, black, shift) for image, black in zip(deep, blacks))
+    left, right = (next(scaled) if image.itemsize == 2 else image for image in (left, right))
+    return left, right
 
-    def scaled(image: np.ndarray) -> np.ndarray:
-        return (image >> shift).astype(np.uint8) if image.itemsize == 2 else image
 
-    return scaled(left), scaled(right)
+def _range(image: np.ndarray) -> _Range:
+    stride = int(math.sqrt(image.size / _SAMPLES)) | 1  # odd, to meet all colours of a mosaic
+    samples = np.sort(image[::stride, ::stride], axis=None, kind="stable")  # a radix sort
+    strays = int(_STRAY_SHARE * samples.size)
+    kept = samples[strays : samples.size - strays]
+    used_bits = int(np.bitwise_or.reduce(kept))
+    step_bits = next((bit for bit in range(16) if used_bits >> bit & 1), 0)
+    return _Range(int(kept[0]), int(kept[-1]), step_bits)
+
+
+def _scaling(ranges: List[_Range]) -> Tuple[int, List[int]]:
+    """The bits to drop, and for each image the value that becomes black."""
+    low, high = min(one.low for one in ranges), max(one.high for one in ranges)
+    bits = high.bit_length()
+    depth_shift = max(bits + bits % 2 - 8, 0)  # cameras have 8, 10, 12, 14 or 16 bits
+    # Two thermal cameras may each have an offset of their own.
+    overlapping = max(one.low for one in ranges) <= min(one.high for one in ranges)
+    windows = [(low, high) if overlapping else (one.low, one.high) for one in ranges]
+    span = max(top - bottom for bottom, top in windows)
+    range_shift = max(span.bit_length() - 8, min(one.step_bits for one in ranges))
+    on_an_offset = 4 * low > high and 0 < span < _FEW_LEVELS << depth_shift
+    if not on_an_offset or range_shift >= depth_shift:
+        return depth_shift, [0 for _ in ranges]
+    mid_grey = 128 << range_shift
+    return range_shift, [max((bottom + top + 1) // 2 - mid_grey, 0) for bottom, top in windows]
+
+
+def _eight_bit(image: np.ndarray, black: int, shift: int) -> np.ndarray:
+    levels = (np.maximum(image, black) - black if black else image) >> shift
+    return cv2.convertScaleAbs(levels)  # saturates the hot pixels

@@ -1,6 +1,6 @@
 """Reading and writing images and clouds."""
 
-import struct
+import contextlib
 from pathlib import Path
 from typing import Tuple
 
@@ -9,9 +9,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..images import check_pair, check_size, eight_bit_pair
+from .image_headers import declared_size
 
 # A file's EXIF rotation would turn the rows out of line.
 _GREY = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+_PLY_POINT_BYTES = 13  # three floats and a byte, without the padding
 
 
 def read_bytes(path: Path) -> bytes:
@@ -22,33 +24,23 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode_grey(content: bytes, name: str) -> np.ndarray:
-    """An 8- or 16-bit grey image from PNG, JPEG, TIFF or PGM bytes."""
-    check_size(*_declared_shape(content), name)
-    try:
-        image = cv2.imdecode(np.frombuffer(content, np.uint8), _GREY)
-    except cv2.error:
-        image = None
+    """An 8- or 16-bit grey image. Nothing is decoded before its size is known."""
+    size, image = declared_size(content), None
+    if size:
+        width, height = size
+        check_size(height, width, name)
+        with contextlib.suppress(cv2.error):
+            image = cv2.imdecode(np.frombuffer(content, np.uint8), _GREY)
     if image is None or image.dtype not in (np.uint8, np.uint16):
-        raise InputError(f"{name} is damaged or not an 8- or 16-bit image: use PNG, JPEG or TIFF")
+        raise InputError(
+            f"{name} is damaged or not an 8- or 16-bit image: "
+            "use PNG, JPEG, TIFF, BMP, PGM, WebP or JPEG 2000"
+        )
     return image
 
 
 def read_grey(path: Path) -> np.ndarray:
     return decode_grey(read_bytes(path), str(path))
-
-
-def _declared_shape(content: bytes) -> Tuple[int, int]:
-    """From a PNG's or JPEG's header, since a few kilobytes can unpack to a gigabyte."""
-    if content.startswith(b"\x89PNG") and len(content) >= 24:
-        width, height = struct.unpack_from(">II", content, 16)
-        return height, width
-    at = 2
-    while content.startswith(b"\xff\xd8") and at + 9 <= len(content):
-        marker, length, _, height, width = struct.unpack_from(">HHBHH", content, at)
-        if 0xFFC0 <= marker <= 0xFFC3:
-            return height, width
-        at += 2 + length
-    return 1, 1
 
 
 def read_pair(left: Path, right: Path) -> Tuple[np.ndarray, np.ndarray]:
@@ -75,5 +67,5 @@ def write_ply(path: Path, points: np.ndarray) -> None:
         "property uchar confidence",
         "end_header\n",
     ]
-    packed = points.view(np.uint8).reshape(-1, points.itemsize)[:, :13]
+    packed = points.view(np.uint8).reshape(-1, points.itemsize)[:, :_PLY_POINT_BYTES]
     path.write_bytes("\n".join(header).encode() + packed.tobytes())
