@@ -1,6 +1,5 @@
 """Turning what cameras and files hold into the 8-bit grey pair that the matcher takes."""
 
-import math
 from typing import List, NamedTuple, Tuple
 
 import cv2
@@ -10,8 +9,9 @@ from .errors import InputError
 
 MAX_SIDE = 8192
 MAX_PIXELS = 4096 * 4096
-_SAMPLES = 10_000  # pixels from which a 16-bit image's range is judged
-_STRAY_SHARE = 0.002  # of them, at each end of the range, may be hot or dead
+# A 16-bit image's range is judged from a sample. A prime stride meets every column and colour.
+_SAMPLE_STRIDE, _SMALL_IMAGE = 37, 65_536
+_STRAY_SHARE = 0.003  # of the pixels, at each end of the range, may be hot or dead
 _FEW_LEVELS = 64
 
 
@@ -59,8 +59,8 @@ def eight_bit_pair(left: np.ndarray, right: np.ndarray) -> Tuple[np.ndarray, np.
 
 
 def _range(image: np.ndarray) -> _Range:
-    stride = int(math.sqrt(image.size / _SAMPLES)) | 1  # odd, to meet all colours of a mosaic
-    samples = np.sort(image[::stride, ::stride], axis=None, kind="stable")  # a radix sort
+    stride = _SAMPLE_STRIDE if image.size > _SMALL_IMAGE else 1
+    samples = np.sort(image.ravel()[::stride], kind="stable")  # a radix sort
     strays = int(_STRAY_SHARE * samples.size)
     kept = samples[strays : samples.size - strays]
     used_bits = int(np.bitwise_or.reduce(kept))

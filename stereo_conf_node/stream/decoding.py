@@ -73,7 +73,7 @@ def decode(message: Any, name: str) -> np.ndarray:
         return decode_grey(bytes(message.data), name)
     encoding = _ENCODINGS.get(label)
     if encoding is None:
-        _refuse_other_content(label, name)
+        _refuse_other_content(message.encoding, name)
         raise InputError(
             f"{name} has the encoding {message.encoding!r}: publish 8- or 16-bit mono, "
             "RGB, BGR, Bayer or YUV"
