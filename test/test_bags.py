@@ -127,7 +127,7 @@ def test_compressed_images_calibration_files_parameters_and_exports(tmp_path, ca
     lens.write_text("{width: 320, height: 120, p: [200, 0, 160, 0, 0, 200, 60, 0, 0, 0, 1, 0]}")
     (tmp_path / "p.yaml").write_text(
         "other: {ros__parameters: {baseline: 1}}\n"
-        f"robot/stereo_conf_node: {{ros__parameters: {{baseline: 0.1, use_sim_time: true,\n"
+        f"a/stereo_conf_node: {{ros__parameters: {{baseline: 0.1, use_sim_time: true,\n"
         f"  left_calibration: {lens}, right_calibration: {lens}}}}}"
     )
     flags = [

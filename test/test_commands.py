@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from support import pairs
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.cli import main
+from stereo_conf_node.evaluation.scenes import read_scenes
 from stereo_conf_node.simulation import Pose, Sensor, furnished_room, wall
 
 pytest.importorskip("numba")
@@ -74,7 +76,40 @@ def test_match_names_what_is_wrong(run, tmp_path):
     assert "c.png is damaged" in run("match", "a.png", "c.png", status=1)
     assert "a.png and b.png: the left image is 50x40" in run("match", "a.png", "b.png", status=1)
     assert "--focal with --baseline" in run("match", "a.png", "a.png", "--focal", 9, status=1)
-    assert "refused: the images are too dark" in run("match", "a.png", "a.png")
+    cv2.imwrite("b.png", np.zeros((40, 50), np.uint8))
+    assert "refused: the images are too dark" in run("match", "a.png", "b.png", status=1)
+    assert "side by side, split it" in run("match", "a.png", "a.png", status=1)
+
+
+def test_match_leaves_nothing_of_an_earlier_pair(run, tmp_path):
+    for name, image in zip(("l.png", "r.png"), SENSOR.capture(wall(0.8))):
+        cv2.imwrite(name, image)
+    run("match", "l.png", "r.png", *LENS, "--refine", "kovtun")
+    (tmp_path / "match/notes.txt").touch()
+    run("match", "l.png", "r.png")
+    left = {file.stem for file in (tmp_path / "match").iterdir()}
+    assert left == {"disparity", "confidence", "trusted", "preview", "notes"}
+
+
+@pytest.mark.parametrize(
+    ("training", "truth", "test"),
+    [
+        ("two_view_training", "two_view_training_gt", "two_view_test"),
+        ("Mid-data-Q/Mid/trainingQ", "Mid-GT0-Q/Mid/trainingQ", "Mid-data-Q/Mid/testQ"),
+    ],
+)
+def test_evaluate_takes_sets_as_they_unpack(run, tmp_path, training, truth, test):
+    pytest.importorskip("matplotlib")
+    scene = write_scene(tmp_path / "set" / training / "room", layout="eth3d")
+    (tmp_path / "set" / truth / "room").mkdir(parents=True)
+    (scene / "disp0GT.pfm").rename(tmp_path / "set" / truth / "room/disp0GT.pfm")
+    shutil.copytree(scene, tmp_path / "set" / test / "room")
+    output = run("evaluate", "set")
+    assert f"no ground truth: {test}/room." in output and "%|" not in output
+    report = json.loads((tmp_path / "evaluation/report.json").read_text())
+    assert list(report["scenes"]) == [f"{training}/room", "(all)"]
+    assert [scene.name for scene in read_scenes(scene.parent)] == ["room"]
+    assert "no scenes with ground truth" in run("evaluate", f"set/{test}", status=1)
 
 
 def test_evaluate_reads_every_layout_alike(run, tmp_path):

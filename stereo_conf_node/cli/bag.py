@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from pathlib import Path
-from typing import List
+from typing import Any, Dict, List
 
 from tqdm import tqdm
 
@@ -15,7 +15,7 @@ from ..bags.reprocess import Reprocessor
 from ..bags.topics import StereoTopics, find_stereo_topics
 from ..bags.writing import STORAGES, OutputBag, refuse_existing
 from ..errors import InputError
-from ..formats.parameter_files import read_parameter_file
+from ..formats.parameter_files import NODE_NAME, full_name, read_parameter_file
 from ..runtime.memory import keep_freed_memory
 from ..stream.health import skew_advice
 from ..stream.messages import OFFLINE_TOPICS, TOPICS
@@ -41,7 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in StereoTopics._fields:
         parser.add_argument(f"--{name.replace('_', '-')}", metavar="TOPIC", help="default: found")
     parser.add_argument("--params-file", type=Path, metavar="FILE", help="the node's parameters")
-    parser.add_argument("--namespace", default="", help="of the output topics")
+    parser.add_argument("--namespace", default="", help="of the node, and so of the output topics")
+    parser.add_argument(
+        "--node", metavar="NAME", help=f"whose parameters to take; default: /NAMESPACE/{NODE_NAME}"
+    )
     parser.add_argument("--topics", nargs="+", choices=OFFLINE_TOPICS, help="the outputs to write")
     parser.add_argument(
         "--carry",
@@ -58,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from_file = read_parameter_file(options.params_file) if options.params_file else {}
+    from_file = _from_file(options)
     parameters = Parameters().changed({**from_file, **given_settings(options)})
     refining = parameters.settings.refine != "none"
     topics = options.topics or list(OFFLINE_TOPICS if refining else TOPICS)
@@ -102,6 +105,13 @@ def run(options: argparse.Namespace) -> int:
             file=sys.stderr,
         )
     return 128 + signals[0] if signals else int(bool(ending) or not job.frames)
+
+
+def _from_file(options: argparse.Namespace) -> Dict[str, Any]:
+    if not options.params_file:
+        return {}
+    node = options.node or (options.namespace and f"{options.namespace}/{NODE_NAME}")
+    return read_parameter_file(options.params_file, full_name(node) if node else None, print)
 
 
 def _carried(source: InputBag, patterns: List[str], outputs: List[str]) -> List[str]:

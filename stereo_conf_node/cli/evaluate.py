@@ -3,7 +3,6 @@ from pathlib import Path
 from typing import Any, Dict, Tuple
 
 import numpy as np
-from tqdm import tqdm
 
 from ..errors import InputError
 from ..evaluation.ground_truth import OURS, assess, summarise
@@ -14,6 +13,7 @@ from ..evaluation.wall import assess_wall, find_pairs
 from ..formats.files import read_pair
 from ..matcher import Matcher
 from ..presentation.preview import preview
+from ..presentation.progress import progress
 from ..presentation.text_table import as_text
 from ..settings import RULES, checked_settings
 from ..stream.parameters import Parameters
@@ -49,15 +49,15 @@ def run(options: argparse.Namespace) -> None:
 def _scenes(options: argparse.Namespace) -> Outcome:
     settings = {name: value for name, value in given_settings(options).items() if name in RULES}
     checked_settings(settings)
-    scenes = read_scenes(options.folder, options.shrink)
-    assessments = [assess(scene, settings) for scene in tqdm(scenes, "matching")]
+    scenes = read_scenes(options.folder, options.shrink, print)
+    assessments = [assess(scene, settings) for scene in progress(scenes, "matching")]
     return summarise(assessments), {a.name: a.picture for a in assessments}
 
 
 def _walls(options: argparse.Namespace) -> Outcome:
     settings, stream_options = Parameters().changed(given_settings(options))
     matcher, rows, rankings, pictures = Matcher(**settings._asdict()), {}, {}, {}
-    for files in tqdm(find_pairs(options.folder), "matching", leave=False):
+    for files in progress(find_pairs(options.folder), "matching", leave=False):
         name, (left, right) = str(files[0].relative_to(options.folder)), read_pair(*files)
         camera = camera_for(left.shape, stream_options, options.focal)
         if not camera:

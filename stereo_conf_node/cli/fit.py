@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.output.exists():
         raise InputError(f"{options.output} exists: remove it, or name another file with -o")
-    scenes = read_scenes(options.folder, options.shrink)
+    scenes = read_scenes(options.folder, options.shrink, print)
     options.output.parent.mkdir(parents=True, exist_ok=True)
     fit = fit_scenes(scenes, options.simulated)
     options.output.write_text(fit.model.to_json())

@@ -1,4 +1,5 @@
 import argparse
+import contextlib
 import sys
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ..stream.parameters import Parameters
 from .geometry import CALIBRATION_SETTINGS, add_focal, camera_for
 from .options import add_settings, given_settings
 
+_OPTIONAL_FILES = ("depth.tiff", "cloud.ply", "certified.png")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("left", type=Path, help="the rectified left image")
@@ -19,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, [*CALIBRATION_SETTINGS, *RULES])
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> int:
     settings, stream_options = Parameters().changed(given_settings(options))
     left, right = read_pair(options.left, options.right)
     camera = camera_for(left.shape, stream_options, options.focal)
@@ -37,6 +40,9 @@ def run(options: argparse.Namespace) -> None:
     if result.certified is not None:
         images["certified.png"] = result.certified.view("uint8") * 255
     options.output.mkdir(parents=True, exist_ok=True)
+    for name in (*images, *_OPTIONAL_FILES):  # an earlier pair's must not pass for this one's
+        with contextlib.suppress(FileNotFoundError):
+            (options.output / name).unlink()
     for name, image in images.items():
         write_image(options.output / name, image)
     if camera:
@@ -47,5 +53,9 @@ def run(options: argparse.Namespace) -> None:
     print(f"Wrote {', '.join([*images, 'cloud.ply'] if camera else images)} to {options.output}.")
     if not camera:
         print("For depth and a cloud, give calibration files, or --focal and --baseline.")
-    if not result.usable:
-        print(f"The frame is refused: {result.reason}.", file=sys.stderr)
+    if result.usable:
+        return 0
+    print(f"The frame is refused: {result.reason}.", file=sys.stderr)
+    if options.left.samefile(options.right):
+        print("If this file holds both views side by side, split it in two.", file=sys.stderr)
+    return 1

@@ -6,9 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple
 
-from tqdm import tqdm
-
 from ..model import Model, load_model
+from ..presentation.progress import progress
 from .fitting import Regression, unseen_cues
 from .ground_truth import rank_ours
 from .metrics import Ranking
@@ -28,11 +27,11 @@ def fit_scenes(scenes: List[Scene], simulated_rooms: int = SIMULATED_ROOMS) -> F
     for scene in scenes:
         groups[zlib.crc32(scene.truth.tobytes())].append(scene)
     real = [
-        joined([scene_samples(s) for s in group]) for group in tqdm(groups.values(), "sampling")
+        joined([scene_samples(s) for s in group]) for group in progress(groups.values(), "sampling")
     ]
     simulated = [
         scene_samples(simulated_scene(index), SIMULATED_SHARE)
-        for index in tqdm(range(simulated_rooms), "simulating")
+        for index in progress(range(simulated_rooms), "simulating")
     ]
     template = load_model()
     regression = Regression(template)
@@ -41,7 +40,7 @@ def fit_scenes(scenes: List[Scene], simulated_rooms: int = SIMULATED_ROOMS) -> F
     rankings = {}
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "held_out.json")
-        for index, group in enumerate(tqdm(groups.values(), "holding out")):
+        for index, group in enumerate(progress(groups.values(), "holding out")):
             others = real[:index] + real[index + 1 :] + simulated
             unaware = regression.fit_without(real[index], others, weights, curvature)
             file.write_text(regression.model(unaware).to_json())

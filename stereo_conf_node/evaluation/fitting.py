@@ -3,11 +3,11 @@
 from typing import List, Tuple
 
 import numpy as np
-from tqdm import tqdm
 
 from ..backends import constants as c
 from ..backends.cues import Cue
 from ..model import Model, interpolation
+from ..presentation.progress import progress
 from ..runtime.jit import cached
 from .training import Samples
 
@@ -34,7 +34,7 @@ class Regression:
     def fit(self, groups: List[Samples]) -> Tuple[np.ndarray, np.ndarray]:
         """The weights, and the loss's curvature near them."""
         weights = np.zeros(len(self._penalty))
-        for step in tqdm(range(_MAX_STEPS), "fitting", total=float("inf")):
+        for step in progress(range(_MAX_STEPS), "fitting", total=float("inf")):
             curvature = self._penalty + sum(self._curvature(weights, group) for group in groups)
             change = np.linalg.solve(curvature, self._gradient(weights, groups))
             weights -= change

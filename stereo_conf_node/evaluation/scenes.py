@@ -4,7 +4,7 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import List, NamedTuple
+from typing import Callable, Dict, List, NamedTuple, Optional, Set, Tuple
 
 import numpy as np
 
@@ -12,8 +12,19 @@ from ..errors import InputError
 from ..formats.files import read_bytes, read_grey, read_pair
 from ..settings import MAX_RANGE, MIN_RANGE
 
-_OURS = ("left.png", "right.png", "disp.png", "scene.json")
-_MIDDLEBURY = ("im0.png", "im1.png", "disp0GT.pfm", "calib.txt")
+
+class _Files(NamedTuple):
+    left: str
+    right: str
+    truth: str
+    search: str  # gives ndisp
+
+
+_LAYOUTS = (
+    _Files("im0.png", "im1.png", "disp0GT.pfm", "calib.txt"),
+    _Files("left.png", "right.png", "disp.png", "scene.json"),
+)
+_TRUTH_WORDS = {"gt", "gt0"}  # as in two_view_training_gt and MiddEval3-GT0-Q
 
 
 class Scene(NamedTuple):
@@ -29,7 +40,10 @@ class Scene(NamedTuple):
         def blocks(image: np.ndarray) -> np.ndarray:
             return image[: height * factor, : width * factor].reshape(height, factor, width, factor)
 
-        left, right = (np.rint(blocks(i).mean(axis=(1, 3))).astype(np.uint8) for i in self[1:3])
+        left, right = (
+            np.rint(blocks(image).mean(axis=(1, 3))).astype(np.uint8)
+            for image in (self.left, self.right)
+        )
         truth = blocks(self.truth) / factor
         # A block that spans a depth edge has no one true disparity.
         truth = np.where(np.ptp(truth, axis=(1, 3)) <= 1, truth.mean(axis=(1, 3)), np.nan)
@@ -37,32 +51,57 @@ class Scene(NamedTuple):
         return Scene(self.name, left, right, truth, search)
 
 
-def _find_scenes(folder: Path) -> List[Path]:
+def read_scenes(
+    folder: Path, shrink: int = 1, note: Callable[[str], None] = lambda _: None
+) -> List[Scene]:
+    """Reads them all first, so that a bad file is named before any long work."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    names = (*_OURS[:3], *_MIDDLEBURY[:3])
-    found = sorted({file.parent for name in names for file in folder.rglob(name)})
-    if not found:
+    scenes, without_truth = [], []
+    for path, files in _find_scenes(folder):
+        name = folder.resolve().name if path == folder else str(path.relative_to(folder))
+        truth_file = _find_truth(path, files.truth)
+        if truth_file:
+            scenes.append(_read_scene(name, path, files, truth_file, shrink))
+        else:
+            without_truth.append(name)
+    if not scenes:
+        layouts = " or with ".join(map(", ".join, _LAYOUTS))
         raise InputError(
-            f"{folder} holds no scenes: a scene is a folder with {', '.join(_MIDDLEBURY)} "
-            f"or with {', '.join(_OURS)}"
+            f"{folder} holds no scenes with ground truth: a scene is a folder with {layouts}"
         )
-    return found
+    if without_truth:
+        note(f"Skipped, as they have no ground truth: {', '.join(without_truth)}.")
+    return scenes
 
 
-def read_scenes(folder: Path, shrink: int = 1) -> List[Scene]:
-    """Reads them all first, so that a bad file is named before any long work."""
-    return [
-        _read_scene(
-            path, str(path.relative_to(folder)) if path != folder else folder.resolve().name, shrink
-        )
-        for path in _find_scenes(folder)
-    ]
+def _find_scenes(folder: Path) -> List[Tuple[Path, _Files]]:
+    found: Dict[Path, _Files] = {}
+    for files in _LAYOUTS:
+        for image in (*folder.rglob(files.left), *folder.rglob(files.right)):
+            found.setdefault(image.parent, files)
+    return sorted(found.items())
 
 
-def _read_scene(folder: Path, name: str, shrink: int) -> Scene:
-    left_file, right_file, truth_file, range_file = (folder / name for name in _layout(folder))
-    left, right = read_pair(left_file, right_file)
+def _find_truth(scene: Path, name: str) -> Optional[Path]:
+    """Beside the images, or at the same place in a tree that was unpacked next to theirs."""
+    if (scene / name).exists():
+        return scene / name
+    scene = scene.resolve()
+    for tree in (scene, *scene.parents):
+        for sibling in sorted(tree.parent.glob("*[gG][tT]*")):
+            file = sibling / scene.relative_to(tree) / name
+            if _words(sibling) - _TRUTH_WORDS <= _words(tree) and file.exists():
+                return file
+    return None
+
+
+def _words(folder: Path) -> Set[str]:
+    return set(re.split("[-_ ]", folder.name.lower()))
+
+
+def _read_scene(name: str, folder: Path, files: _Files, truth_file: Path, shrink: int) -> Scene:
+    left, right = read_pair(folder / files.left, folder / files.right)
     truth = _read_pfm(truth_file) if truth_file.suffix == ".pfm" else _read_png(truth_file)
     if truth.shape != left.shape:
         sizes = ["{1}x{0}".format(*image.shape) for image in (truth, left)]
@@ -70,7 +109,7 @@ def _read_scene(folder: Path, name: str, shrink: int) -> Scene:
     if np.isnan(truth).all():
         raise InputError(f"{truth_file} holds no known disparity")
 
-    search = _read_range(range_file)
+    search = _read_range(folder / files.search)
     if search >= left.shape[1]:  # ETH3D gives the image's width
         search = 16 * math.ceil((np.nanmax(truth) + 2) / 16)
     scene = Scene(name, left, right, truth, max(search, MIN_RANGE))
@@ -95,10 +134,6 @@ def _read_range(file: Path) -> int:
         raise InputError(
             f"{file} must give ndisp, the number of disparities ({error!r})"
         ) from error
-
-
-def _layout(folder: Path) -> List[str]:
-    return list(_MIDDLEBURY if any((folder / name).exists() for name in _MIDDLEBURY[:3]) else _OURS)
 
 
 def _read_png(path: Path) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..geometry.calibration import NO_ROTATION, Calibration, Numbers, from_matrices, make_lens
 from ..geometry.rig import RawCamera, rectified_pair
-from .yaml_text import parse_yaml, read_text
+from .yaml_text import read_text, yaml_documents
 
 _GIVE = (
     "give camera_calibration's YAML, a Kalibr camchain, "
@@ -126,7 +126,7 @@ def _read_fields(path: Path) -> _Fields:
         return _Fields(path, None)
     blank_lines = "\n" * text.count("\n", 0, first.start())  # so that errors name the right line
     fields = text[first.start() :].replace("!!opencv-matrix", "")
-    return _Fields(path, parse_yaml(blank_lines + fields, path))
+    return _Fields(path, next(yaml_documents(blank_lines + fields, path), None))
 
 
 def _camera_info(fields: _Fields) -> Calibration:

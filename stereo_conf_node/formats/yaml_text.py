@@ -1,13 +1,15 @@
 """YAML as ROS, OpenCV and editors write it."""
 
 import json
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 from ..errors import InputError
 from .files import read_bytes
 
 _QUOTED = 60  # characters of a bad line
+_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
 
 
 def read_text(path: Path) -> str:
@@ -15,12 +17,17 @@ def read_text(path: Path) -> str:
     return "\n".join(content.decode(json.detect_encoding(content), "replace").splitlines())
 
 
-def parse_yaml(text: str, path: Path) -> Any:
-    """The first document in `text`, which came from `path`."""
+def yaml_documents(text: str, path: Path) -> Iterator[Any]:
+    """Each document in `text`, which came from `path`. It is parsed only as far as is asked."""
     import yaml  # here, so that `bench` runs without it
 
+    class Loader(yaml.SafeLoader):
+        """Like ROS's, it takes 5e-2 for a number, and joins the mappings of a repeated key."""
+
+    Loader.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, None)
+    Loader.add_constructor("tag:yaml.org,2002:map", _mapping)
     try:
-        return next(yaml.safe_load_all(text.expandtabs()), None)
+        yield from yaml.load_all(text.expandtabs(), Loader)
     except yaml.MarkedYAMLError as error:
         # A bracket or a quotation that is left open shows only later.
         left_open = "flow" in str(error.context) or "scanning" in str(error.context)
@@ -31,5 +38,19 @@ def parse_yaml(text: str, path: Path) -> Any:
             f"{path} is not valid YAML at line {number + 1}, {line!r}: "
             "check the indentation, colons and brackets there"
         ) from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not YAML text: check that it is the right file") from error
+
+
+def _mapping(loader: Any, node: Any) -> Any:
+    loader.flatten_mapping(node)  # for `<<`
+    mapping: Any = {}
+    for key, value in loader.construct_pairs(node, deep=True):
+        mapping[key] = _joined(mapping.get(key), value)
+    return mapping
+
+
+def _joined(earlier: Any, later: Any) -> Any:
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return {**earlier, **{key: _joined(earlier.get(key), value) for key, value in later.items()}}
