@@ -1,11 +1,9 @@
 """The node over DDS on loopback: delivery, latency, start-up, and its own CPU time a frame."""
 
 import argparse
-import os
 import subprocess
 import time
-from pathlib import Path
-from typing import Any, Dict, List, Sequence
+from typing import Any, Dict, List, NamedTuple, Sequence
 
 import numpy as np
 
@@ -17,57 +15,77 @@ from stereo_conf_node.stream.pairing import stamp_of
 
 SENSOR = Sensor()
 WARM_UP = 30  # frames
+# The node as it is, but for a clock around Matcher.match. For each frame it prints the CPU
+# seconds so far of all its threads, DDS's included: in all, and in matching.
+TIMED_NODE = """
+import sys, time
+from stereo_conf_node import Matcher
+from stereo_conf_node.ros.main import main
+
+match, marks, matching = Matcher.match, [], 0.0
+
+def timed(*arguments, **keywords):
+    global matching
+    marks.append((time.process_time(), matching))
+    started = time.thread_time()
+    result = match(*arguments, **keywords)
+    matching += time.thread_time() - started
+    return result
+
+Matcher.match = timed
+main()
+for mark in marks:
+    print(*mark)
+"""
 
 
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+class Load(NamedTuple):
+    topics: Sequence[str]  # the first is the one that is timed
+    parameters: Dict[str, Any]
 
 
-def matching_cpu_ms(pairs: Sequence[Any], rate: float) -> float:
-    """At the same pace as the node's, since a rested cache is slower."""
-    matcher, used = Matcher(backend="cpu"), []
-    for pair in [*pairs] * 8:
-        started = time.process_time()
-        matcher.match(*pair, SENSOR.camera, ["disparity", "confidence", "points"])
-        used.append(time.process_time() - started)
-        time.sleep(0.7 / rate)
-    return 1000 * float(np.median(used))
+LOADS = {
+    "small cloud": Load(["points2"], {"cloud_step": 8}),
+    "three outputs": Load(["points2", "disparity", "confidence"], {}),
+}
 
 
 def measure(
-    pairs: Sequence[Any], rate: float, seconds: float, environment: Dict[str, str]
+    pairs: Sequence[Any], load: Load, rate: float, seconds: float, environment: Dict[str, str]
 ) -> Dict[str, Any]:
     latencies: List[float] = []
+    timed, *others = load.topics
     with Rig() as rig:
-        rig.listen("points2", lambda cloud: latencies.append(time.time() - stamp_of(cloud) / 1e9))
-        for topic in ("disparity", "confidence"):
+        rig.listen(timed, lambda cloud: latencies.append(time.time() - stamp_of(cloud) / 1e9))
+        for topic in others:
             rig.listen(topic, lambda _: None)
-
-        def stream(count: int) -> None:
-            started = time.monotonic()
-            for number in range(count):
-                rig.send(pairs[number % len(pairs)], SENSOR.camera, time.time_ns())
-                rig.spin(started + (number + 1) / rate - time.monotonic())
-
         launched = time.monotonic()
-        rig.launch({"backend": "cpu"}, env=environment, stderr=subprocess.DEVNULL)
+        rig.launch(
+            {"backend": "cpu", "threads": 1, **load.parameters},
+            program=["-c", TIMED_NODE],
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
         while not latencies:
-            stream(1)
+            rig.check_alive()
+            rig.stream(pairs, SENSOR.camera, rate, 1)
         first_cloud = time.monotonic() - launched
-        stream(WARM_UP)
+        rig.stream(pairs, SENSOR.camera, rate, WARM_UP)
         rig.spin(0.3)
         latencies.clear()
-        count, before = int(rate * seconds), cpu_seconds(rig.process.pid)
-        stream(count)
+        count = int(rate * seconds)
+        rig.stream(pairs, SENSOR.camera, rate, count)
         rig.spin(0.2)
-        cpu_ms = 1000 * (cpu_seconds(rig.process.pid) - before) / count
+        rig.process.terminate()
+        marks = np.loadtxt(rig.process.stdout)[-len(latencies) :]
+    cpu_ms, matching_ms = 1000 * np.diff(marks, axis=0).mean(axis=0)
     return {
         "delivered_%": 100 * len(latencies) / count,
         "latency_ms": 1000 * float(np.median(latencies)),
         "latency_p99_ms": 1000 * float(np.percentile(latencies, 99)),
-        "cpu_ms": cpu_ms,
-        "outside_matching_ms": cpu_ms - matching_cpu_ms(pairs, rate),
+        "cpu_ms": float(cpu_ms),
+        "outside_matching_ms": float(cpu_ms - matching_ms),
         "first_cloud_s": first_cloud,
     }
 
@@ -75,11 +93,18 @@ def measure(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=15)
-    seconds, room = parser.parse_args().seconds, furnished_room(1003)
-    pairs = [SENSOR.capture(room, pose)[:2] for pose in tour(8)]
+    parser.add_argument("--rates", type=float, nargs="+", default=[30, 60], help="in Hz")
+    options, room = parser.parse_args(), furnished_room(1003)
+    captures = [SENSOR.capture(room, pose) for pose in tour(8)]
+    pairs = [(capture.left, capture.right) for capture in captures]
     Matcher(backend="cpu").warm_up()
     environment = start_private_ros()
-    print(as_text({f"{rate} Hz": measure(pairs, rate, seconds, environment) for rate in (30, 60)}))
+    table = {
+        f"{name}, {rate:g} Hz": measure(pairs, load, rate, options.seconds, environment)
+        for name, load in LOADS.items()
+        for rate in options.rates
+    }
+    print(as_text(table))
 
 
 if __name__ == "__main__":

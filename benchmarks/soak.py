@@ -15,10 +15,11 @@ from typing import Any, Dict, List, Optional, Tuple
 import numpy as np
 
 from stereo_conf_node.demo.rig import Rig, header_at, start_private_ros
+from stereo_conf_node.demo.streaming import points_of
 from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.simulation import Sensor, wall
 
-SENSORS = [Sensor(), Sensor(424, 240)]
+SENSORS = SENSOR, SMALL_SENSOR = Sensor(), Sensor(424, 240)
 DEPTHS = (0.6, 0.9, 1.3)
 MUST_REFUSE = [
     "dark",
@@ -37,7 +38,7 @@ PERIOD, BURST_FRAMES, EPOCH = 1 / 60, 100, 10**18
 class Soak:
     def __init__(self, rig: Rig, seed: int) -> None:
         self.rig, self.random = rig, np.random.RandomState(seed)
-        self.walls = {(s, z): s.capture(wall(z))[:2] for s in SENSORS for z in DEPTHS}
+        self.walls = {(s, z): s.capture(wall(z)) for s in SENSORS for z in DEPTHS}
         self.expected: Dict[int, Tuple[Optional[float], float]] = {}
         self.counts: Counter = Counter()
         self.latencies: List[float] = []
@@ -45,8 +46,10 @@ class Soak:
         rig.listen("points2", self.check, 10)
 
     def send(self, number: int, fault: str) -> None:
-        sensor, depth = SENSORS[fault == "other resolution"], DEPTHS[number % len(DEPTHS)]
-        pair, camera = self.walls[sensor, depth], sensor.camera
+        sensor = SMALL_SENSOR if fault == "other resolution" else SENSOR
+        depth = DEPTHS[number % len(DEPTHS)]
+        capture, camera = self.walls[sensor, depth], sensor.camera
+        pair = capture.left, capture.right
         if fault in ("dark", "noise"):
             pair = self.random.randint(
                 0, 255 if fault == "noise" else 2, (2, *pair[0].shape), np.uint8
@@ -62,9 +65,10 @@ class Soak:
         self.expected[number] = None if fault in MUST_REFUSE else depth, time.monotonic()
         lost = {"lost left": images[0], "lost right": images[1]}.get(fault)
         messages = list(zip(self.rig.infos + self.rig.images, infos + images))
-        for index in self.random.permutation(4):
-            if messages[index][1] is not lost:
-                messages[index][0].publish(messages[index][1])
+        for index in self.random.permutation(len(messages)):
+            publisher, message = messages[index]
+            if message is not lost:
+                publisher.publish(message)
 
     def spoil(self, fault: str, infos: List[Any], images: List[Any], pair: Any) -> None:
         if fault == "short buffer":
@@ -89,7 +93,7 @@ class Soak:
         if not cloud.width:
             self.counts["refused" if depth is None else "good but refused"] += 1
             return
-        found = np.median(np.frombuffer(cloud.data, np.float32)[2::4000])
+        found = np.median(points_of(cloud)["z"][::1000])
         self.counts["right" if depth and abs(found / depth - 1) < 0.02 else "WRONG"] += 1
 
 

@@ -6,7 +6,7 @@ import pytest
 from support.pairs import ROOT
 
 from stereo_conf_node.cli import COMMANDS
-from stereo_conf_node.stream.messages import TOPICS
+from stereo_conf_node.stream.messages import LIVE_TOPICS
 from stereo_conf_node.stream.parameters import PARAMETER_RULES, Parameters
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -24,7 +24,8 @@ def test_topics_parameters_and_commands():
     table = page.split("## Parameters")[1].split("## Diagnostics")[0]
     assert re.findall(r"^\| `.*", table, re.MULTILINE) == list(map(parameter_row, PARAMETER_RULES))
     assert all(
-        f"| `{name}` | {topic.type_name.split('/')[2]}" in page for name, topic in TOPICS.items()
+        f"| `{name}` | {topic.type_name.split('/')[2]}" in page
+        for name, topic in LIVE_TOPICS.items()
     )
     assert all(f"`{command}" in (ROOT / "docs/commands.md").read_text() for command in COMMANDS)
 

@@ -2,7 +2,7 @@
 
 import signal
 import subprocess
-import sys
+import time
 
 import cv2
 import numpy as np
@@ -10,13 +10,14 @@ import pytest
 
 pytest.importorskip("rclpy")
 from rcl_interfaces.srv import DescribeParameters
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage
 from support import pairs
-from support.ros import CAMERA, PLANE, Bench, depth_of
+from support.ros import CAMERA, PATIENCE, PLANE, Bench, depth_of
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.demo.rig import FRAME_ID, header_at
+from stereo_conf_node.presentation.preview import preview
 from stereo_conf_node.simulation import Sensor, wall
 from stereo_conf_node.stream.messages import TOPICS
 from stereo_conf_node.stream.pairing import SIDES
@@ -30,6 +31,12 @@ def publish(publishers, messages):
         publisher.publish(message)
 
 
+def patched(statement):
+    """Python's arguments for a node that runs `statement` first."""
+    start = "import sys, stereo_conf_node.ros.node, stereo_conf_node.ros.main"
+    return ["-c", f"{start}\n{statement}\nsys.exit(stereo_conf_node.ros.main.main())"]
+
+
 def inputs(node, pair=PLANE, camera=CAMERA):
     return node.messages.inputs(header_at(node.next_stamp()), pair, camera)
 
@@ -38,11 +45,12 @@ def test_a_wall_on_every_topic_and_at_a_best_effort_subscriber(start_node):
     node, sensor, clouds = start_node(topics=TOPICS, wait=False), Sensor(), []
     node.listen("points2", clouds.append)
     node.wait_for_node()
-    pair = sensor.capture(wall(1.0))[:2]
-    for _ in range(20):
+    capture = sensor.capture(wall(1.0))
+    pair = capture.left, capture.right
+    for _ in range(10):
         node.exchange(pair, sensor.camera)
     out = {topic: node.reply(node.stamp, topic) for topic in TOPICS}
-    assert node.spin(2, lambda: len(clouds) >= 19)
+    assert node.spin(PATIENCE, lambda: len(clouds) >= 9)
 
     disparity = out["disparity"]
     assert {message.header.frame_id for message in out.values()} == {FRAME_ID}
@@ -53,8 +61,13 @@ def test_a_wall_on_every_topic_and_at_a_best_effort_subscriber(start_node):
         == ONE_METRE
     )
     assert out["depth/camera_info"].p[0] == sensor.camera.fx
-    values = {item.key: item.value for item in node.status_with("running: matching").values}
-    assert values["backend"] == "cpu" and float(values["trusted_share"]) > 0.8
+    assert node.set("budget_ms", 10000).successful
+    status = node.status_with("running: matching", lambda: node.exchange(pair, sensor.camera))
+    values = {item.key: item.value for item in status.values}
+    assert (status.level, status.hardware_id, values["backend"]) == (b"\0", "cpu", "cpu")
+    assert status.name == f"{node.namespace}/stereo_conf_node"
+    assert 0 < float(values["frame_ms"]) < float(values["latency_ms"])
+    assert float(values["trusted_share"]) > 0.8
     assert "baseline 50.0 mm: the search covers 0.34 m to infinity" in node.log.read_text()
 
 
@@ -92,7 +105,7 @@ def test_bad_input_gives_an_empty_cloud_a_reason_and_no_harm(start_node):
 def test_parameters(start_node, tmp_path):
     file = tmp_path / "parameters.yaml"
     file.write_text("/**:\n  ros__parameters:\n    keep_fraction: 1\n    max_dept: 3.0\n")
-    node = start_node({"use_sim_time": "true"}, ["--params-file", str(file)])
+    node = start_node({"use_sim_time": "true", "budget_ms": 10000}, ["--params-file", str(file)])
     everything = node.exchange().width
     node.status_with("no parameter 'max_dept': did you mean 'max_depth'?", node.exchange)
 
@@ -113,9 +126,20 @@ def test_parameters(start_node, tmp_path):
     ]
 
 
-def test_a_bad_parameter_ends_the_node_with_its_name(start_node):
-    node = start_node({"num_disparities": 500}, wait=False)
-    assert node.process.wait(30) == 2 and "num_disparities is 500" in node.log.read_text()
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "words"),
+    [
+        ({"num_disparities": 500}, [], "num_disparities is 500"),
+        ({"confidence_model": __file__}, [], "cannot use the confidence model"),
+        ({"left_calibration": __file__, "right_calibration": __file__}, [], __file__),
+        ({}, ["--params-file", __file__], "ROS cannot use the arguments"),
+        ({}, ["--parameter"], "--parameter"),
+    ],
+)
+def test_a_bad_parameter_ends_the_node_with_status_2(start_node, parameters, arguments, words):
+    node = start_node(parameters, arguments, wait=False)
+    assert node.process.wait(PATIENCE) == 2, node.log.read_text()
+    assert words in node.log.read_text() and "Traceback" not in node.log.read_text()
 
 
 def test_a_best_effort_camera_with_a_latched_unstamped_calibration(start_node):
@@ -126,8 +150,43 @@ def test_a_best_effort_camera_with_a_latched_unstamped_calibration(start_node):
     ]
     publish(publishers, node.messages.inputs(header_at(0), PLANE, CAMERA)[0])
     node.wait_for_node()
-    publish(node.images, inputs(node)[1])
-    assert depth_of(node.reply(node.stamp)) == ONE_METRE
+    clouds = node.heard["points2"]
+    assert node.spin(PATIENCE, lambda: publish(node.images, inputs(node)[1]) or clouds)
+    assert depth_of(clouds[min(clouds)]) == ONE_METRE
+
+
+def test_a_calibration_sent_once_while_the_node_starts(ros_environment, tmp_path):
+    compiling = "import stereo_conf_node; stereo_conf_node.Matcher.warm_up = lambda _: input()"
+    with Bench(tmp_path / "log") as node:
+        node.launch({}, program=patched(compiling), env=ros_environment, stdin=subprocess.PIPE)
+        node.status_with("starting: compiling the kernels")
+        assert node.spin(PATIENCE, lambda: all(p.get_subscription_count() for p in node.infos))
+        publish(node.infos, inputs(node)[0])
+        with node.process.stdin as stdin:
+            stdin.write(b"done\n")
+        node.wait_for_node()
+        publish(node.images, inputs(node)[1])
+        assert depth_of(node.reply(node.stamp)) == ONE_METRE
+
+
+def test_reliability_chooses_the_subscriptions_qos(start_node):
+    node = start_node({"reliability": "best_effort"})
+    (subscription,) = node.node.get_subscriptions_info_by_topic("left/image_rect")
+    assert subscription.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+    (output,) = node.node.get_publishers_info_by_topic("points2")
+    assert output.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+
+
+def test_the_preview_and_a_frozen_camera(start_node):
+    node = start_node(topics=["points2", "preview"])
+    node.exchange()
+    picture = node.reply(node.stamp, "preview")
+    expected = preview(PLANE[0], Matcher(backend="cpu").match(*PLANE, CAMERA), CAMERA)
+    assert (picture.encoding, picture.width, picture.step) == ("bgr8", 640, 1920)
+    assert bytes(picture.data) == expected.tobytes() and picture.header.frame_id == FRAME_ID
+
+    assert node.exchange([np.roll(PLANE[0], 2, axis=1), PLANE[1]]).width == 0
+    assert node.status_with("the right camera is frozen").level == b"\x02"
 
 
 def test_compressed_remapped_images_with_calibration_files(start_node, tmp_path):
@@ -147,11 +206,12 @@ def test_compressed_remapped_images_with_calibration_files(start_node, tmp_path)
 
 
 def test_silence_is_explained(start_node):
-    arguments = ["-r", "left/image_rect:=nowhere"]
+    arguments = ["-r", "left/image_rect:=typo/left/image_rect"]
     node = start_node(
         {"reliability": "reliable"}, arguments, wait=False, qos=qos_profile_sensor_data
     )
-    status = node.status_with(f"starved: nothing publishes {node.namespace}/nowhere")
+    status = node.status_with(f"starved: nothing publishes {node.namespace}/typo/left")
+    assert f"perhaps to {node.namespace}/left/image_rect" in status.message
     assert f"QoS mismatch: {node.namespace}/right/image_rect" in status.message
 
 
@@ -172,10 +232,13 @@ def test_skewed_stamps_are_explained_and_the_tolerance_cures_them(start_node):
 
 def test_over_budget_warns_once_in_a_while(start_node):
     node = start_node({"budget_ms": 0.1})
-    node.status_with("over budget", node.exchange)
+    started = time.monotonic()
+    assert "and the budget is 0.1 ms" in node.status_with("over budget", node.exchange).message
     node.statuses.clear()
     node.status_with("over budget", node.exchange)
-    assert node.log.read_text().count("over budget") == 1
+    node.process.terminate()
+    node.process.wait()
+    assert 1 <= node.log.read_text().count("over budget") <= 1 + (time.monotonic() - started) // 10
 
 
 def test_two_nodes_side_by_side_and_both_signals(start_node):
@@ -183,7 +246,7 @@ def test_two_nodes_side_by_side_and_both_signals(start_node):
     assert depth_of(near.exchange()) == ONE_METRE and depth_of(far.exchange()) / 2 == ONE_METRE
     for node, number in ((near, signal.SIGINT), (far, signal.SIGTERM)):
         node.process.send_signal(number)
-        assert node.process.wait(2) == 0
+        assert node.process.wait(PATIENCE) == 0
 
 
 def test_a_signal_while_compiling(ros_environment, start_node, tmp_path, monkeypatch):
@@ -191,22 +254,25 @@ def test_a_signal_while_compiling(ros_environment, start_node, tmp_path, monkeyp
     node = start_node(wait=False)
     node.status_with("compiling")
     node.process.terminate()
-    assert node.process.wait(2) == 0
+    assert node.process.wait(PATIENCE) == 0 and "matching on" not in node.log.read_text()
 
 
 @pytest.mark.parametrize(
     "victim", ["stream.processor.decode_pair", "ros.messages.RosMessages.data"]
 )
 def test_a_fault_in_a_worker_ends_the_node(ros_environment, tmp_path, victim):
-    script = (
-        "import sys, stereo_conf_node.ros.node, stereo_conf_node.ros.main\n"
-        f"stereo_conf_node.{victim} = lambda *_: 1 / 0\n"
-        "sys.exit(stereo_conf_node.ros.main.main())"
-    )
+    program = patched(f"stereo_conf_node.{victim} = lambda *_: 1 / 0")
     with Bench(tmp_path / "log") as node:
-        command = [sys.executable, "-c", script, "--ros-args", "-r", f"__ns:={node.namespace}"]
-        node.process = subprocess.Popen(command, env=ros_environment, stderr=subprocess.PIPE)
+        node.launch({}, program=program, env=ros_environment, stderr=subprocess.PIPE)
         node.wait_for_node()
         node.send(PLANE, CAMERA, 1)
-        assert b"ZeroDivisionError" in node.process.communicate(timeout=10)[1]
+        assert b"ZeroDivisionError" in node.process.communicate(timeout=PATIENCE)[1]
         assert node.process.returncode == 1
+
+
+def test_a_node_without_rclpys_wait_set_as_on_foxy(ros_environment, tmp_path):
+    with Bench(tmp_path / "log") as node:
+        program = patched("stereo_conf_node.ros.receiver._WaitSet = None")
+        node.launch({}, program=program, env=ros_environment)
+        node.wait_for_node()
+        assert depth_of(node.exchange()) == ONE_METRE

@@ -39,7 +39,7 @@ class Exports:
         if self._clouds:
             write_ply(_with_folder(self._clouds / f"{name}.ply"), frame.result.points)
         if self._pictures or self._video:
-            picture = preview(frame.left, frame.result)
+            picture = preview(frame.left, frame.result, frame.camera)
         if self._pictures:
             write_image(_with_folder(self._pictures / f"{name}.png"), picture)
         if self._video:

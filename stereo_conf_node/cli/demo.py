@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> None:
         raise StereoError("no complete frame came back from the node: run `stereo-conf doctor`")
 
     errors, every_error = [], []
-    for index in sorted(complete, reverse=True):
+    for index in sorted(complete, reverse=True):  # the picture shows the last of these
         truth = frames[index].disparity
         row, column, disparity = sensor.camera.project(points_of(latest["points2"][index]))
         errors.append(np.abs(disparity - truth[row, column]))
@@ -47,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
     trusted = np.zeros(truth.shape, bool)
     trusted[row, column] = True
     result = Result(True, "", 0.0, trusted.mean(), 0.0, answers, confidence, trusted)
-    write_image(options.output, preview(frames[index].left, result))
+    write_image(options.output, preview(frames[index].left, result, sensor.camera))
 
     median, worst = 1000 * np.percentile(latencies, [50, 99])
     wrong, every_wrong = (np.mean(np.concatenate(e) > 1) for e in (errors, every_error))

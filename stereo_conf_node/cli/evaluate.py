@@ -67,7 +67,7 @@ def _walls(options: argparse.Namespace) -> Outcome:
             rows[name], rankings[name] = assess_wall(result, camera)
         except InputError as error:
             raise InputError(f"{files[0]}: {error}") from error
-        pictures[name] = preview(left, result)
+        pictures[name] = preview(left, result, camera)
     curve = Ranking.pooled(rankings.values()).wrong_among_best(SHARES).tolist()
     reliability = {name: ranking.reliability().tolist() for name, ranking in rankings.items()}
     return {"walls": rows, "sparsification": {OURS: curve}, "reliability": reliability}, pictures

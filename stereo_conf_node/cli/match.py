@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
         "disparity.tiff": result.disparity,
         "confidence.png": result.confidence,
         "trusted.png": result.trusted.view("uint8") * 255,
-        "preview.png": preview(left, result),
+        "preview.png": preview(left, result, camera),
     }
     if camera:
         images["depth.tiff"] = result.depth

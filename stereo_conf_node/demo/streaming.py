@@ -1,5 +1,6 @@
 """Streams simulated frames through the real node, and collects the clouds that come back."""
 
+import functools
 import time
 from typing import Any, Dict, List, NamedTuple, Sequence
 
@@ -23,25 +24,19 @@ def run_demo(
     frames: Sequence[Frame], camera: Camera, rate: float, count: int, parameters: Dict[str, Any]
 ) -> Run:
     environment = start_private_ros()
-    sent: Dict[int, int] = {}
     run = Run(count, [], {topic: {} for topic in ("points2", "disparity", "confidence")})
 
     def keep(topic: str, message: Any) -> None:
-        run.latest[topic][sent[stamp_of(message)]] = message
+        run.latest[topic][rig.sent[stamp_of(message)]] = message
         if topic == "points2":
             run.latencies.append(time.time() - stamp_of(message) / 1e9)
 
     with Rig() as rig:
         for topic in run.latest:
-            rig.listen(topic, lambda message, topic=topic: keep(topic, message))  # type: ignore[misc]
+            rig.listen(topic, functools.partial(keep, topic))
         rig.launch(parameters, env=environment)
         rig.wait_for_node()
-        started = time.monotonic()
-        for number in range(count):
-            stamp, index = int(time.time() * 1e9), number % len(frames)
-            sent[stamp] = index
-            rig.send(frames[index][:2], camera, stamp)
-            rig.spin(started + (number + 1) / rate - time.monotonic())
+        rig.stream([(frame.left, frame.right) for frame in frames], camera, rate, count)
         rig.spin(0.5)
     rclpy.shutdown()
     return run

@@ -3,13 +3,11 @@
 import time
 from typing import Any, Callable, Dict, NamedTuple, Set
 
-from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage
 
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # before Iron
-    from rclpy.qos_event import SubscriptionEventCallbacks
+from .receiver import Receiver
+from .shared_memory import other_users_problem
 
 _DEPTH = 10
 
@@ -27,61 +25,68 @@ class _Qos(NamedTuple):
 
 
 class Input:
-    """One topic. A calibration may be sent only once, so it is heard in every way on offer."""
+    """One topic. The callback gets a CompressedImage as a message, and other types as bytes."""
 
     def __init__(
         self,
-        node: Node,
+        receiver: Receiver,
         message_type: Any,
         topic: str,
         callback: Callable[[Any], None],
-        reliability: str,
-        is_calibration: bool = False,
+        reliability: str = "auto",
     ) -> None:
-        self._node, self._type, self._callback = node, message_type, callback
-        self._reliability, self._is_calibration = reliability, is_calibration
+        self._receiver, self._type, self._topic = receiver, message_type, topic
+        self._callback, self._reliability = callback, reliability
         self._subscriptions: Dict[_Qos, Any] = {}
         self._offered: Set[_Qos] = set()
         self._last_heard = time.monotonic()
-        self._topic = topic
         self.follow()
+
+    @property
+    def quiet_for(self) -> float:
+        """Seconds."""
+        return time.monotonic() - self._last_heard
 
     def follow(self) -> None:
         """Call this now and then."""
-        publishers = self._node.get_publishers_info_by_topic(self._topic)
         self._offered = {
             _Qos(
                 publisher.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
                 publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
             )
-            for publisher in publishers
+            for publisher in self._receiver.node.get_publishers_info_by_topic(self._topic)
         }
-        wanted = self._wanted()
+        wanted, raw = self._wanted(), self._type is not CompressedImage
         for qos in wanted - set(self._subscriptions):
-            # rclpy would warn of a mismatch that the next call mends.
-            quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-            self._subscriptions[qos] = self._node.create_subscription(
-                self._type, self._topic, self._receive, qos.profile(), event_callbacks=quiet
+            self._subscriptions[qos] = self._receiver.subscribe(
+                self._type, self._topic, self._receive, qos.profile(), raw
             )
         for qos in set(self._subscriptions) - wanted:
-            self._node.destroy_subscription(self._subscriptions.pop(qos))
+            self._receiver.unsubscribe(self._subscriptions.pop(qos))
 
-    def silence(self, patience: float) -> str:
-        """Why nothing has come for `patience` seconds, or "" if something has."""
-        if time.monotonic() - self._last_heard < patience:
-            return ""
+    def why_silent(self) -> str:
         name = next(iter(self._subscriptions.values())).topic_name
         if not self._offered:
-            return f"nothing publishes {name}: start the camera, or remap the topic"
+            return f"nothing publishes {name}: {self._where_else(name)}"
         if self._reliability == "reliable" and not any(qos.reliable for qos in self._offered):
             return f"QoS mismatch: {name} is best effort; set reliability to auto"
-        return (
-            f"{name} has a publisher but is silent: check that the camera streams, "
+        return f"{name} has a publisher but is silent: " + (
+            other_users_problem()
+            or "check that the camera streams, that its driver has the large-message profile, "
             f"and that the topic's type is {self._type.__name__} (see image_transport)"
         )
 
+    def _where_else(self, name: str) -> str:
+        """Drivers differ in their namespaces more than in their own names for a stream."""
+        node = self._receiver.node
+        *_, stream, image = name.split("/")
+        for other, _ in node.get_topic_names_and_types():
+            if other.endswith(f"/{stream}/{image}") and node.count_publishers(other):
+                return f"start the camera, or remap the topic, perhaps to {other}"
+        return "start the camera, or remap the topic"
+
     def _wanted(self) -> Set[_Qos]:
-        if self._is_calibration:
+        if self._type is CameraInfo:  # it may be sent only once, so hear it in every way on offer
             return self._offered or {_Qos(reliable=True), _Qos(reliable=False)}
         if self._reliability == "auto":
             return {_Qos(all(qos.reliable for qos in self._offered))}

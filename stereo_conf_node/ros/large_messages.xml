@@ -11,6 +11,11 @@
     <transport_descriptor>
       <transport_id>network</transport_id>
       <type>UDPv4</type>
+      <!-- A subscriber on a slow link must lose its own messages, and not hold up everyone's.
+           The kernel grants buffers only up to net.core.wmem_max and rmem_max. -->
+      <non_blocking_send>true</non_blocking_send>
+      <sendBufferSize>16777216</sendBufferSize>
+      <receiveBufferSize>16777216</receiveBufferSize>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="stereo_conf_node" is_default_profile="true">

@@ -6,12 +6,15 @@ import sys
 import threading
 from typing import List, Optional
 
-from ..errors import StereoError
+from ..errors import InputError, in_a_line
 from ..runtime.memory import keep_freed_memory
+from .exit_status import BAD_PARAMETER
 from .transport import large_message_settings
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_GRACE = 0.5  # seconds for each worker to finish its frame
+_GRACE = 0.5  # seconds for the workers to finish their frame
+# What rclpy's errors say of a bad command line or parameter file. They share no class.
+_BAD_ARGUMENTS = ("parse", "ROS arguments", "InvalidROSArgs", "UnknownROSArgs")
 
 
 def main(arguments: Optional[List[str]] = None) -> int:
@@ -28,26 +31,34 @@ def main(arguments: Optional[List[str]] = None) -> int:
 
     keep_freed_memory()
     os.environ.update(large_message_settings())
-    rclpy.init(args=arguments)
-    catch_signals()  # in place of rclpy's handlers, which would shut down under the workers
     try:
+        _start_ros(arguments)
+        catch_signals()  # in place of rclpy's handlers, which would shut down under the workers
         node = StereoConfNode(stopping)
-    except StereoError as error:
+    except (InputError, rclpy.exceptions.ParameterException) as error:
         rclpy.logging.get_logger("stereo_conf_node").fatal(str(error))
-        return 2
-    executor = rclpy.get_global_executor()
-    executor.add_node(node)
-    while not stopping.is_set():
-        executor.spin_once(timeout_sec=0.1)
+        return BAD_PARAMETER
+    node.run()
 
     for worker in node.workers:
-        worker.join(_GRACE)
+        worker.join(_GRACE / len(node.workers))
     node.destroy_node()
     rclpy.shutdown()
     if any(worker.is_alive() for worker in node.workers):
         sys.stderr.flush()
-        os._exit(node.failed)  # a thread inside a compiler cannot be stopped any other way
-    return int(node.failed)
+        os._exit(node.exit_status)  # a thread inside a compiler cannot be stopped any other way
+    return node.exit_status
+
+
+def _start_ros(arguments: Optional[List[str]]) -> None:
+    import rclpy
+
+    try:
+        rclpy.init(args=arguments)
+    except RuntimeError as error:
+        if any(words in repr(error) for words in _BAD_ARGUMENTS):
+            raise InputError(f"ROS cannot use the arguments: {in_a_line(error)}") from error
+        raise
 
 
 def middleware() -> str:

@@ -21,12 +21,17 @@ class RosMessages(Messages):
         self._data: Dict[str, Any] = {}
 
     def make(self, type_name: str, **fields: Any) -> Any:
-        plain = {n: v.tolist() if isinstance(v, np.ndarray) else v for n, v in fields.items()}
         message = message_class(type_name)()
-        for name, value in plain.items():
-            # With field checks off, the setter of a byte array would copy it.
-            setattr(message, "_data" if name == "data" else name, value)
+        for name, value in fields.items():
+            if name == "data":
+                message._data = value  # with field checks off, the public setter would copy it
+            else:
+                setattr(message, name, value.tolist() if isinstance(value, np.ndarray) else value)
         return message
+
+    def size(self, topic: str) -> int:
+        """The bytes of data in the topic's last message."""
+        return len(self._data.get(topic, ()))
 
     def data(self, topic: str, size: int) -> Any:
         """rclpy checks any other type byte by byte, and fresh memory costs page faults."""

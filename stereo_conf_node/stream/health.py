@@ -3,14 +3,17 @@
 import statistics
 import threading
 import time
-from typing import Dict, List, NamedTuple, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
-from .mailbox import Mailbox
+from .mailbox import KEEPING_UP, Mailbox
 from .parameters import Options
 from .processor import Frame
 
 OK, WARN, ERROR = range(3)
-_FIRST_FRAMES = 2  # these also allocate their buffers
+_FIRST_FRAMES = 2  # these also allocate their buffers, while other pairs pile up
+# A few images are always on their way to a partner.
+_MANY_UNPAIRED, _MANY_UNPAIRED_SHARE = 4, 0.1
+_LOWER_THE_LOAD = "lower the resolution, num_disparities or max_rate, or run `stereo-conf doctor`"
 
 
 class Report(NamedTuple):
@@ -28,72 +31,115 @@ class _Sample(NamedTuple):
     cut_confidence: float
 
 
+class _Counts(NamedTuple):
+    pairs: int
+    unpaired: int
+    skipped: int
+    dropped: int
+    published: int
+    refused: int
+
+
+class _Period:
+    """What has happened since the last report."""
+
+    def __init__(self, before: _Counts) -> None:
+        self.started, self.before = time.monotonic(), before
+        self.samples: List[_Sample] = []
+        self.refusal = self.bad_input = self.lens_warning = ""
+
+
 class Health:
     def __init__(self, mailbox: Mailbox) -> None:
         self.backend = ""
         self._mailbox, self._lock = mailbox, threading.Lock()
-        self._samples: List[_Sample] = []
-        self._refusal, self._bad_input = "", ""
         self._published = self._refused = 0
-        self._since, self._before = time.monotonic(), self._totals()
+        self._period = _Period(self._totals())
 
     def note_frame(self, frame: Frame, frame_time: float, latency: float) -> None:
         result = frame.result
+        sample = _Sample(
+            frame_ms=1000 * frame_time,
+            latency_ms=1000 * latency,
+            frame_quality=result.quality,
+            trusted_share=result.trusted_share,
+            cut_confidence=result.cut_confidence,
+        )
         with self._lock:
-            self._samples.append(_Sample(1000 * frame_time, 1000 * latency, *result[2:5]))
+            period = self._period
+            period.samples.append(sample)
+            period.lens_warning = frame.lens_warning
             self._published += 1
             if not result.usable:
                 self._refused += 1
-                self._refusal = result.reason
-                self._bad_input = self._bad_input if frame.camera else result.reason
+                period.refusal = result.reason
+                if not frame.camera:
+                    period.bad_input = result.reason
 
     def note_bad_input(self, reason: str) -> None:
         with self._lock:
-            self._bad_input = reason
+            self._period.bad_input = reason
 
-    def report(self, options: Options, silences: Sequence[str], misspelt: Sequence[str]) -> Report:
-        """Covers the time since the last report."""
+    def report(
+        self,
+        options: Options,
+        silences: Sequence[str] = (),
+        transport: Sequence[str] = (),
+        misspelt: Sequence[str] = (),
+    ) -> Report:
+        """Covers the time since the last report. The sequences hold problems found elsewhere."""
         with self._lock:
-            samples, refusal, bad_input = self._samples, self._refusal, self._bad_input
-            self._samples, self._refusal, self._bad_input = [], "", ""
-        now, totals = time.monotonic(), self._totals()
-        new = {name: count - self._before[name] for name, count in totals.items()}
-        usual = _Sample(*map(statistics.median, zip(*samples))) if samples else None
+            totals = self._totals()
+            period, self._period = self._period, _Period(totals)
+        seconds = time.monotonic() - period.started
+        new = _Counts(*(now - before for now, before in zip(totals, period.before)))
+        usual = _Sample(*map(statistics.median, zip(*period.samples))) if period.samples else None
         values = {
             "backend": self.backend,
-            "input_rate_hz": f"{new['pairs'] / (now - self._since):.1f}",
-            "output_rate_hz": f"{new['published'] / (now - self._since):.1f}",
-            **{name: str(count) for name, count in totals.items()},
+            "input_rate_hz": f"{new.pairs / seconds:.1f}",
+            "output_rate_hz": f"{new.published / seconds:.1f}",
+            **{name: str(count) for name, count in totals._asdict().items()},
             "budget_ms": f"{options.budget_ms:g}",
             **{name: f"{value:.3f}" for name, value in zip(_Sample._fields, usual or ())},
-            "refusal": refusal,
+            "refusal": period.refusal,
         }
-        self._since, self._before = now, totals
 
-        slow = usual and self._published > _FIRST_FRAMES and usual.frame_ms > options.budget_ms
+        settled = period.before.published >= _FIRST_FRAMES
+        frame_ms = usual.frame_ms if usual and settled else None
+        reasons = period.lens_warning, period.refusal
+        # A cause comes before its effects: a stalled subscriber also makes frames slow.
         for level, state, message in (
-            (OK, "starting", "" if self.backend else "compiling the kernels"),
-            (ERROR, "bad input", bad_input),
+            (OK, "starting", self._start_up()),
+            (ERROR, "bad input", period.bad_input),
             (ERROR, "starved", "; ".join(silences)),
-            (ERROR, "unpaired", "" if new["pairs"] or not new["unpaired"] else self._skew(options)),
-            (WARN, "refusing", refusal),
-            (WARN, "over budget", _slowness(values) if slow or new["dropped"] else ""),
+            (ERROR, "unpaired", self._skew(options) if new.unpaired and not new.pairs else ""),
+            (WARN, "refusing", period.refusal and "; ".join(filter(None, reasons))),
+            (WARN, "dirty lens", period.lens_warning),
+            (WARN, "losing images", _lost_images(new)),
+            (WARN, "transport", "; ".join(transport)),
+            (WARN, "over budget", _slowness(frame_ms, options.budget_ms)),
+            (WARN, "dropping", _drops(frame_ms, new, seconds)),
             (WARN, "misconfigured", "; ".join(misspelt)),
         ):
             if message:
                 return Report(level, state, message, values)
-        return Report(OK, "running", "matching" if samples else "waiting for images", values)
+        return Report(OK, "running", "matching" if usual else "waiting for images", values)
 
-    def _totals(self) -> Dict[str, int]:
+    def _totals(self) -> _Counts:
         intake = self._mailbox.intake
-        return {
-            "pairs": intake.pairer.paired,
-            "unpaired": intake.pairer.unpaired,
-            "skipped": intake.skipped,
-            "dropped": self._mailbox.dropped,
-            "published": self._published,
-            "refused": self._refused,
-        }
+        return _Counts(
+            pairs=intake.pairer.paired,
+            unpaired=intake.pairer.unpaired,
+            skipped=intake.skipped,
+            dropped=self._mailbox.dropped,
+            published=self._published,
+            refused=self._refused,
+        )
+
+    def _start_up(self) -> str:
+        if not self.backend:
+            return "compiling the kernels"
+        return "waiting for the first calibration" if self._mailbox.awaits_calibration() else ""
 
     def _skew(self, options: Options) -> str:
         skew = self._mailbox.intake.pairer.skew
@@ -108,9 +154,33 @@ def skew_advice(skew: int, options: Options) -> str:
     )
 
 
-def _slowness(values: Dict[str, str]) -> str:
+def _lost_images(new: _Counts) -> str:
+    images = new.unpaired + 2 * new.pairs
+    if not new.pairs or new.unpaired < max(_MANY_UNPAIRED, _MANY_UNPAIRED_SHARE * images):
+        return ""
     return (
-        f"frames take {float(values.get('frame_ms', 0)):.1f} ms of a budget of "
-        f"{values['budget_ms']} ms, and {values['dropped']} have been dropped: lower the "
-        "resolution, num_disparities or max_rate, or run `stereo-conf doctor`"
+        f"{new.unpaired} of {images} images came without a partner: start the camera's driver with "
+        "the large-message profile, and check that both sides have one rate and one clock"
+    )
+
+
+def _slowness(frame_ms: Optional[float], budget_ms: float) -> str:
+    if frame_ms is None or round(frame_ms, 1) <= budget_ms:
+        return ""
+    return f"frames take {frame_ms:.1f} ms, and the budget is {budget_ms:g} ms: {_LOWER_THE_LOAD}"
+
+
+def _drops(frame_ms: Optional[float], new: _Counts, seconds: float) -> str:
+    if frame_ms is None or not new.dropped:
+        return ""
+    interval_ms = 1000 * seconds / (new.published + new.dropped)
+    lost = f"{new.dropped} of {new.published + new.dropped} pairs were dropped"
+    if frame_ms > KEEPING_UP * interval_ms:
+        return (
+            f"{lost}: they come every {interval_ms:.1f} ms, and a frame takes {frame_ms:.1f} ms: "
+            f"{_LOWER_THE_LOAD}"
+        )
+    return (
+        f"{lost}, though most frames take only {frame_ms:.1f} ms: the images came in a burst, or "
+        "another program held the processor"
     )

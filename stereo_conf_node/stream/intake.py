@@ -34,7 +34,14 @@ class Intake:
         return pair
 
     def add_info(self, side: int, message: Any) -> None:
-        self._infos[side].append((stamp_of(message), from_message(message)))
+        self.add_calibration(side, stamp_of(message), from_message(message))
+
+    def add_calibration(self, side: int, stamp: int, calibration: Calibration) -> None:
+        self._infos[side].append((stamp, calibration))
+
+    @property
+    def calibrated(self) -> bool:
+        return all(self._infos)
 
     def expects_calibration(self, pair: Pair) -> bool:
         """Whether a calibration that belongs to this pair is probably still on its way."""
@@ -47,7 +54,10 @@ class Intake:
         """For each side, the one with the image's stamp, or else the latest."""
         found = [self._own(side, image) for side, image in enumerate(pair)]
         self._streaming = [own is not None for own in found]
-        return [own or (infos[-1][1] if infos else None) for own, infos in zip(found, self._infos)]
+        return [own or self._latest(side) for side, own in enumerate(found)]
+
+    def _latest(self, side: int) -> Optional[Calibration]:
+        return next((calibration for _, calibration in reversed(self._infos[side])), None)
 
     def _own(self, side: int, image: Any) -> Optional[Calibration]:
         stamp = stamp_of(image)

@@ -1,6 +1,7 @@
 """Fills the output messages, in the classes of either rclpy or rosbags."""
 
 import abc
+import functools
 from typing import Any, Iterable, Iterator, List, NamedTuple, Set, Tuple
 
 import cv2
@@ -9,8 +10,9 @@ import numpy as np
 from ..backends.constants import PIXEL_STEPS
 from ..backends.engine import POINT
 from ..camera import Camera
+from ..presentation.preview import preview
 from ..settings import Settings
-from .pairing import SIDES
+from .pairing import LEFT, RIGHT, SIDES
 from .processor import Frame
 
 
@@ -28,8 +30,12 @@ TOPICS = {
     "confidence": Topic("sensor_msgs/msg/Image", "confidence"),
 }
 OFFLINE_TOPICS = {**TOPICS, "certified": Topic("sensor_msgs/msg/Image", "certified")}
-_ENCODINGS = {"float32": "32FC1", "uint8": "mono8"}
+LIVE_TOPICS = {**TOPICS, "preview": Topic("sensor_msgs/msg/Image")}
+PREVIEW_OUTPUTS = {"disparity", "confidence", "trusted"}
+# By an array's type and its number of dimensions.
+_ENCODINGS = {("float32", 2): "32FC1", ("uint8", 2): "mono8", ("uint8", 3): "bgr8"}
 _FIELD_TYPES = {"float32": 7, "uint8": 2}
+_BLACK, _WHITE = np.uint8(0), np.uint8(255)
 _CELL_REACH = 2  # pixels by which an answer can stand outside its cell
 
 
@@ -51,7 +57,7 @@ class Messages(abc.ABC):
         self, frame: Frame, topics: Iterable[str], settings: Settings
     ) -> Iterator[Tuple[str, Any]]:
         """Each topic's message, where the frame has what it takes."""
-        header, result, left, camera = frame
+        header, result, left, camera = frame.header, frame.result, frame.left, frame.camera
         for topic in topics:
             output = OFFLINE_TOPICS[topic].output
             array: Any = getattr(result, output, None)
@@ -60,12 +66,17 @@ class Messages(abc.ABC):
             elif array is None:
                 continue
             elif output == "points":
-                yield topic, self._cloud(header, array)
+                yield topic, self._cloud(topic, header, array)
             elif output == "disparity" and camera:
                 yield topic, self._disparity(header, array, camera, settings)
             else:
-                pixels = array * np.uint8(255) if array.dtype == bool else array
+                pixels = np.where(array, _WHITE, _BLACK) if array.dtype == bool else array
                 yield topic, self.image(topic, header, pixels)
+
+    def preview(self, frame: Frame) -> Any:
+        """The frame must have its left image, and if it was matched, the PREVIEW_OUTPUTS."""
+        assert frame.left is not None
+        return self.image("preview", frame.header, preview(frame.left, frame.result, frame.camera))
 
     def inputs(
         self, header: Any, pair: Tuple[np.ndarray, np.ndarray], camera: Camera
@@ -73,8 +84,8 @@ class Messages(abc.ABC):
         """What a camera publishes: both calibrations, and both images."""
         right = camera._replace(cx=camera.cx - camera.cx_offset)
         infos = [
-            self.camera_info(header, pair[0].shape, camera),
-            self.camera_info(header, pair[1].shape, right, camera.baseline),
+            self.camera_info(header, pair[LEFT].shape, camera),
+            self.camera_info(header, pair[RIGHT].shape, right, camera.baseline),
         ]
         return infos, [self.image(side, header, image) for side, image in zip(SIDES, pair)]
 
@@ -84,9 +95,9 @@ class Messages(abc.ABC):
             header=header,
             height=pixels.shape[0],
             width=pixels.shape[1],
-            encoding=_ENCODINGS[pixels.dtype.name],
+            encoding=_ENCODINGS[pixels.dtype.name, pixels.ndim],
             is_bigendian=0,
-            step=pixels.shape[1] * pixels.itemsize,
+            step=pixels.nbytes // len(pixels),
             data=self._copied(topic, pixels),
         )
 
@@ -110,8 +121,9 @@ class Messages(abc.ABC):
             roi=self._region(0, 0, 0),
         )
 
-    def _cloud(self, header: Any, points: np.ndarray) -> Any:
-        fields = [
+    @functools.lru_cache(maxsize=4)  # noqa: B019 (a program has one or two, for its whole life)
+    def _point_fields(self) -> List[Any]:
+        return [
             self.make(
                 "sensor_msgs/msg/PointField",
                 name=name,
@@ -121,16 +133,18 @@ class Messages(abc.ABC):
             )
             for name, (dtype, offset, *_) in (POINT.fields or {}).items()
         ]
+
+    def _cloud(self, topic: str, header: Any, points: np.ndarray) -> Any:
         return self.make(
             "sensor_msgs/msg/PointCloud2",
             header=header,
             height=1,
             width=len(points),
-            fields=fields,
+            fields=self._point_fields(),
             is_bigendian=False,
             point_step=POINT.itemsize,
             row_step=points.nbytes,
-            data=self._copied("points2", points),
+            data=self._copied(topic, points),
             is_dense=True,
         )
 

@@ -6,6 +6,7 @@ from typing import Any, Deque, List, NamedTuple, Optional, Tuple
 from ..errors import InputError
 
 LEFT, RIGHT = 0, 1
+_OTHER = {LEFT: RIGHT, RIGHT: LEFT}
 SIDES = ("left", "right")
 QUEUE_LENGTH = 30
 _SAFE_TOLERANCE = 1_000_000  # nanoseconds: under half a frame of any camera
@@ -37,7 +38,7 @@ class Pairer:
 
     def add(self, side: int, message: Any, tolerance: int) -> Optional[Pair]:
         """The pair that this image completes, if any. `tolerance` is in nanoseconds."""
-        stamp, own, other = stamp_of(message), self._waiting[side], self._waiting[1 - side]
+        stamp, own, other = stamp_of(message), self._waiting[side], self._waiting[_OTHER[side]]
         last, self._last[side] = self._last[side], stamp
         self.received[side] += 1
         if last is not None and stamp > last:
@@ -65,5 +66,7 @@ class Pairer:
 
     def _note_skew(self) -> None:
         lefts, rights = self._waiting
-        skews = [rights[-1][0] - left for left, _ in lefts]
-        self.skew = min(skews + [right - lefts[-1][0] for right, _ in rights], key=abs)
+        (last_left, _), (last_right, _) = lefts[-1], rights[-1]
+        skews = [last_right - left for left, _ in lefts]
+        skews += [right - last_left for right, _ in rights]
+        self.skew = min(skews, key=abs)

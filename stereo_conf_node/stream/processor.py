@@ -10,8 +10,9 @@ from ..geometry.calibration import Calibration, stereo_camera
 from ..matcher import Matcher
 from ..result import Result, refused
 from ..settings import Settings
+from .camera_faults import DirtyLens, FrozenCamera
 from .decoding import decode_pair
-from .pairing import SIDES, Pair
+from .pairing import SIDES, Pair, stamp_of
 from .parameters import Parameters
 
 
@@ -20,12 +21,14 @@ class Frame(NamedTuple):
     result: Result
     left: Optional[np.ndarray] = None  # None if the images could not be read
     camera: Optional[Camera] = None  # None if the pair was not matched
+    lens_warning: str = ""
 
 
 class Processor:
     def __init__(self, settings: Settings) -> None:
         self.matcher = Matcher(**settings._asdict())
         self.matcher.warm_up()
+        self._frozen, self._lens = FrozenCamera(), DirtyLens()
 
     def process(
         self,
@@ -39,6 +42,9 @@ class Processor:
             left, right = decode_pair(*pair)
         except InputError as problem:
             return Frame(header, refused(str(problem), None))
+        frozen = self._frozen.problem(left, right)
+        if frozen:
+            return Frame(header, refused(frozen, left.shape), left)
         try:
             camera = _camera(calibrations, left.shape, parameters.options.baseline)
         except InputError as problem:
@@ -46,7 +52,9 @@ class Processor:
 
         if parameters.settings != self.matcher.settings:
             self.matcher.configure(**parameters.settings._asdict())
-        return Frame(header, self.matcher.match(left, right, camera, outputs), left, camera)
+        result = self.matcher.match(left, right, camera, outputs)
+        lens_warning = self._lens.warning(left, right, stamp_of(pair.left))
+        return Frame(header, result, left, camera, lens_warning)
 
 
 def describe_camera(camera: Camera, settings: Settings) -> str:

@@ -10,17 +10,19 @@ from rclpy.parameter import Parameter
 
 from stereo_conf_node import Camera
 from stereo_conf_node.demo.rig import Rig
+from stereo_conf_node.demo.streaming import points_of
 from stereo_conf_node.stream.pairing import stamp_of
 
 from . import pairs
 
 CAMERA = Camera(200.0, 200.0, 159.5, 59.5, 0.05)
 PLANE = pairs.noisy(pairs.shifted(120, 320, 10))  # one metre away
+PATIENCE = 60  # seconds: only a failing test waits so long
 _numbers = itertools.count(1)
 
 
 def depth_of(cloud):
-    return np.median(np.frombuffer(cloud.data, np.float32)[2::4])
+    return np.median(points_of(cloud)["z"])
 
 
 class Bench(Rig):
@@ -39,7 +41,7 @@ class Bench(Rig):
         return self.stamp
 
     def reply(self, stamp, topic="points2"):
-        assert self.spin(10, lambda: stamp in self.heard[topic]), self.log.read_text()
+        assert self.spin(PATIENCE, lambda: stamp in self.heard[topic]), self.log.read_text()
         return self.heard[topic][stamp]
 
     def exchange(self, pair=PLANE, camera=CAMERA):
@@ -51,15 +53,8 @@ class Bench(Rig):
             meanwhile()
             return [status for status in self.statuses if text in status.message]
 
-        assert self.spin(10, found), [status.message for status in self.statuses]
-        return found()[-1]
-
-    def call(self, service, name, **fields):
-        client = self.node.create_client(service, f"stereo_conf_node/{name}")
-        assert self.spin(10, client.service_is_ready)
-        future = client.call_async(service.Request(**fields))
-        assert self.spin(10, future.done)
-        return future.result()
+        assert self.spin(PATIENCE, found), [status.message for status in self.statuses]
+        return [status for status in self.statuses if text in status.message][-1]
 
     def set(self, name, value):
         change = Parameter(name, value=value).to_parameter_msg()

@@ -1,0 +1,72 @@
+"""The camera's four topics, into the mailbox."""
+
+import functools
+from typing import Any, List
+
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from ..errors import InputError
+from ..stream.health import Health
+from ..stream.mailbox import Mailbox
+from ..stream.pairing import SIDES
+from .inputs import Input
+from .parameters import LiveParameters
+from .receiver import Receiver
+from .wire import read_calibration, read_image
+
+_STARVED_AFTER = 2.0  # seconds
+
+
+class CameraFeed:
+    """It hears calibrations from the start, as one may be sent once while the kernels compile."""
+
+    def __init__(
+        self, receiver: Receiver, live: LiveParameters, mailbox: Mailbox, health: Health
+    ) -> None:
+        self._receiver, self._live, self._mailbox, self._health = receiver, live, mailbox, health
+        self._images: List[Input] = []
+        self._infos: List[Input] = []
+        if not live.current.options.left_calibration:
+            for side, name in enumerate(SIDES):
+                on_info = functools.partial(self._on_info, side)
+                self._infos.append(Input(receiver, CameraInfo, f"{name}/camera_info", on_info))
+
+    def follow(self, quiet_for: float = 0.0) -> None:
+        """Looks for new publishers of the topics that have been quiet for so many seconds."""
+        if self._health.backend and not self._images:
+            self._images = [self._image_input(side, name) for side, name in enumerate(SIDES)]
+        for source in self._images + self._infos:
+            if source.quiet_for >= quiet_for:
+                source.follow()
+
+    def silences(self) -> List[str]:
+        return [source.why_silent() for source in self._images if source.quiet_for > _STARVED_AFTER]
+
+    def _image_input(self, side: int, name: str) -> Input:
+        options = self._live.current.options
+        image_type, topic = Image, f"{name}/image_rect"
+        if options.image_transport == "compressed":
+            image_type, topic = CompressedImage, f"{self._resolved(topic)}/compressed"
+        on_image = functools.partial(self._on_image, side)
+        return Input(self._receiver, image_type, topic, on_image, options.reliability)
+
+    def _resolved(self, topic: str) -> str:
+        """With remaps applied. Foxy has no call for this."""
+        node = self._receiver.node
+        probe = node.create_subscription(CompressedImage, topic, lambda _: None, 1)
+        name = probe.topic_name
+        node.destroy_subscription(probe)
+        return name
+
+    def _on_image(self, side: int, message: Any) -> None:
+        try:
+            image = read_image(message) if isinstance(message, bytes) else message
+            self._mailbox.put_image(side, image, self._live.current.options)
+        except InputError as problem:
+            self._health.note_bad_input(str(problem))
+
+    def _on_info(self, side: int, serialised: bytes) -> None:
+        try:
+            self._mailbox.put_calibration(side, *read_calibration(serialised))
+        except InputError as problem:
+            self._health.note_bad_input(str(problem))
