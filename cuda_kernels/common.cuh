@@ -11,11 +11,15 @@ typedef unsigned long long u64;
 
 constexpr u32 ALL_LANES = 0xffffffffu;
 
-// The volume holds two 16-bit candidates in a word, and an even number of words for a cell.
+// The pairs of slots that a cell can point at, rounded up to an even number.
 constexpr int PAIRS = (CANDIDATES + 3) / 4 * 2;
 
-// A key is cost << 8 | candidate, so that ties break alike in any order of reduction.
+// The volume holds a pair of 16-bit candidates in a word, and a cell's curve in whole slices.
+constexpr int SLICE_PAIRS = SLICE / 2, CURVE_PAIRS = SLICES * SLICE_PAIRS;
+static_assert(MAX_AGGREGATED_COST < NO_COST && NO_COST == 0xffff, "a cost fits a half");
+
 constexpr u32 NO_KEY = 0xffffffffu;
+static_assert(CANDIDATES <= KEY_SCALE, "a candidate fits below a key's cost");
 
 // The gradient of a slot that lies off the image.
 constexpr int OFF_IMAGE = 0x7fff;
@@ -27,8 +31,8 @@ struct Frame {
 
   INLINE Frame(int height, int width)
       : height(height), width(width), rows((height + 1) / 2), columns((width + 1) / 2),
-        slots(2 * (columns + PAIRS + 1)), volume_pitch((columns + TILE - 1) / TILE * TILE * PAIRS),
-        cell_pitch(columns + 2 * MARGIN) {}
+        slots(2 * (columns + PAIRS + 1)),
+        volume_pitch((columns + TILE - 1) / TILE * TILE * CURVE_PAIRS), cell_pitch(columns + 2 * MARGIN) {}
 
   // Descriptors also exist for VERTICAL_REACH rows above and below the frame. The right image
   // has one at every slot; the left image's follow, one for every cell.
@@ -48,7 +52,9 @@ struct Frame {
 
 struct __align__(16) Peak {
   u32 key;
-  u16 second, rival, below, above;
+  u16 second;  // the lower cost two candidates away; any lower one further off is a dip
+  u16 rival;   // the lowest sub-pixel floor of the dips that are not next to the winner
+  u16 below, above;
 };
 
 struct __align__(8) Cell {
@@ -74,6 +80,19 @@ INLINE Record fetch(const Record* __restrict__ records, int index) {
 
 enum Half { LOW, HIGH };
 
+__device__ constexpr u32 in_both_halves(u32 value) { return value << 16 | value; }
+
+template <Half HALF>
+INLINE u32 half_of(u32 word) {
+  return HALF == HIGH ? word >> 16 : word & 0xffff;
+}
+
+// The same half of two words, side by side.
+template <Half HALF = LOW>
+INLINE u32 pack_halves(u32 low, u32 high) {
+  return __byte_perm(low, high, HALF == HIGH ? 0x7632 : 0x5410);
+}
+
 // A 16-bit half of a, times one of b, plus c. Pascal has no 32-bit multiplier: this is one of
 // its instructions, where NVRTC 10.2 mostly makes three of the same product in C++.
 template <Half A = LOW, Half B = LOW>
@@ -85,7 +104,43 @@ INLINE u32 mad16(u32 a, u32 b, u32 c = 0) {
   asm("mad.wide.u16 %0, %1, %2, %0;" : "+r"(c) : "h"(of_a[A]), "h"(of_b[B]));
   return c;
 #else
-  return u32(u16(A == HIGH ? a >> 16 : a)) * u16(B == HIGH ? b >> 16 : b) + c;
+  return half_of<A>(a) * half_of<B>(b) + c;
+#endif
+}
+
+// Up to Pascal, the "video" instructions do two operations in one. Later GPUs only emulate them.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define UP_TO_PASCAL
+#endif
+
+INLINE int capped_sum(int a, int b, int cap) {
+#if defined(UP_TO_PASCAL)
+  asm("vadd.s32.s32.s32.min %0, %1, %2, %0;" : "+r"(cap) : "r"(a), "r"(b));
+  return cap;
+#else
+  return min(a + b, cap);
+#endif
+}
+
+// From a to a signed 16-bit half of b.
+template <Half B>
+INLINE int capped_distance(int a, u32 b, int cap) {
+#if defined(UP_TO_PASCAL)
+  if (B == HIGH) asm("vabsdiff.s32.s32.s32.min %0, %1, %2.h1, %0;" : "+r"(cap) : "r"(a), "r"(b));
+  else asm("vabsdiff.s32.s32.s32.min %0, %1, %2.h0, %0;" : "+r"(cap) : "r"(a), "r"(b));
+  return cap;
+#else
+  return min(int(__sad(a, short(half_of<B>(b)), 0)), cap);
+#endif
+}
+
+// The bits of `set` where the mask has ones, and those of `clear` elsewhere.
+INLINE u32 select_bits(u32 mask, u32 set, u32 clear) {
+#if defined(__CUDA_ARCH__)
+  asm("lop3.b32 %0, %0, %1, %2, 0xca;" : "+r"(mask) : "r"(set), "r"(clear));
+  return mask;
+#else
+  return (mask & set) | (~mask & clear);
 #endif
 }
 

@@ -1,129 +1,146 @@
-// The horizontal recursive filter, the top-two reduction and the exact reverse match. One warp
-// takes a row, in tiles of 32 cells. While filtering, a lane holds a pair of candidates; while
-// reducing, a lane holds a cell and reads its curve from shared memory, which needs no shuffles.
+// The horizontal recursive filter. A block takes a row, tile by tile. One warp for each slice
+// filters a tile into shared memory, with a pair of candidates in each lane, and the last warp
+// reduces it (peaks.cuh).
+//
+// Memory sets the pace, so the volume is read twice and never rewritten: the leftward pass keeps
+// only what enters each tile, and is repeated on the way back.
 
-static_assert(TILE == 32, "a lane for each cell of a tile");
-constexpr int PAIRS_PER_LANE = (PAIRS + 31) / 32;
-constexpr int BATCH = PAIRS_PER_LANE == 1 ? 16 : 8;  // cells loaded at once, to hide latency
-constexpr int CURVE_PITCH = PAIRS | 1;               // odd, so that lanes read different banks
-constexpr int WINDOW = TILE + PAIRS;
+static_assert(TILE == WARP && SLICE_PAIRS <= WARP, "a lane for each cell, and for each pair");
 
-INLINE u32 blend(u32 own, u32 carried, u16 weight) {
-  const u16 rest = 0xffff - weight;
-  // The upper halves of two products, side by side.
-  const auto scaled = [](u32 pair, u16 factor) {
-    return __byte_perm(u32(u16(pair)) * factor, (pair >> 16) * factor, 0x7632);
-  };
-  return scaled(carried, weight) + scaled(own, rest);
+// A warp that only reduces works one tile behind the filter. Curves of several slices leave no
+// room in shared memory for that second tile, so there the last warp filters and reduces in turn.
+constexpr int ROW_WARPS = ROW_THREADS / WARP, LAG = ROW_WARPS - SLICES;
+
+// Two candidates' costs, each in the HIGH half of a word, which is where a product leaves it.
+struct __align__(8) Pair {
+  u32 even, odd;
+};
+
+// What a lane needs of a tile. It is loaded one tile ahead, to hide the wait for memory.
+struct Strip {
+  u32 pairs[TILE];         // the lane's candidates in each cell
+  u8 before, grey, after;  // of the lane's own cell and its neighbours
+};
+
+// A neighbour's weight (LOW), and the rest (HIGH).
+INLINE u32 with_rest(u32 weight) { return pack_halves(weight, FULL_WEIGHT - weight); }
+
+// Each of the two products is rounded down.
+template <Half OWN>
+INLINE u32 blend(u32 own, u32 carried, u32 weights) {
+  return mad16<HIGH, LOW>(carried, weights, mad16<OWN, HIGH>(own, weights) & 0xffff0000);
 }
 
-INLINE bool holds_pair(int k) { return 32 * (k + 1) <= PAIRS || 32 * k + threadIdx.x < PAIRS; }
+// One lane's part in filtering a row. Each pass returns what it carries out of the tile.
+struct RowFilter {
+  const u32* volume;  // from this lane's pair in the row's first cell
+  const u8* greys;
+  const u16* weights;
+  int columns, lane;
 
-// Filters a tile of `count` cells in the direction STEP, into curves that are PITCH apart.
-template <int STEP, int PITCH>
-INLINE void filter_tile(const u32* cells, u32* out, int count, u32 lane_weight,
-                        u32 (&carried)[PAIRS_PER_LANE]) {
-#pragma unroll 1
-  for (int done = 0; done < TILE; done += BATCH) {
-    const int first = STEP > 0 ? done : TILE - 1 - done;
-    const u32* const batch = cells + first * PAIRS + threadIdx.x;
-    u32* const out_batch = out + first * PITCH + threadIdx.x;
-    u32 own[BATCH][PAIRS_PER_LANE];
+  INLINE Strip load(int tile) const {
+    const auto grey = [&](int step) {
+      return __ldg(greys + u32(min(max(tile * TILE + lane + step, 0), columns - 1)));
+    };
+    Strip strip;
+    strip.before = grey(-1);
+    strip.grey = grey(0);
+    strip.after = grey(1);
+    const u32* const cells = volume + u32(tile * TILE * CURVE_PAIRS);
 #pragma unroll
-    for (int i = 0; i < BATCH; ++i)
-#pragma unroll
-      for (int k = 0; k < PAIRS_PER_LANE; ++k)
-        own[i][k] = holds_pair(k) ? batch[STEP * i * PAIRS + 32 * k] : 0;
-#pragma unroll
-    for (int i = 0; i < BATCH; ++i) {
-      const int cell = first + STEP * i;
-      const u16 weight = __shfl_sync(ALL_LANES, lane_weight, cell);
-#pragma unroll
-      for (int k = 0; k < PAIRS_PER_LANE; ++k) {
-        // The padding past a row's end must not reach the cells to its left.
-        const u32 blended = blend(own[i][k], carried[k], weight);
-        carried[k] = STEP > 0 || cell < count ? blended : carried[k];
-        if (holds_pair(k)) out_batch[STEP * i * PITCH + 32 * k] = blended;
-      }
-    }
+    for (int i = 0; i < TILE; ++i) strip.pairs[i] = __ldg(cells + i * CURVE_PAIRS);
+    return strip;
   }
-}
 
-// The best key of a curve. Every key also competes for its slot: the reverse match.
-INLINE u32 find_winner(const u32* curve, u32 (*window)[WINDOW]) {
-  u32 best = NO_KEY;
-#pragma unroll 8
-  for (int pair = 0; pair < (CANDIDATES + 1) / 2; ++pair)
+  INLINE u32 weight_between(u8 one, u8 other) const { return weights[__sad(one, other, 0)]; }
+
+  INLINE Pair leftward(int tile, Strip strip, Pair carried, Pair (&out)[TILE]) const {
+    // Past the row's end, a cell takes nothing from its neighbour and rounds down to BORDER_COST.
+    const int count = columns - tile * TILE;
+    const u32 lane_weights = with_rest(lane < count ? weight_between(strip.grey, strip.after) : 0);
+    if (count < TILE) {
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const int candidate = 2 * pair + half;
-      if (CANDIDATES % 2 && candidate == CANDIDATES) break;
-      const u32 key = __byte_perm(curve[pair], candidate, half ? 0x5324 : 0x5104);
-      best = min(best, key);
-      atomicMin(&window[half][threadIdx.x + pair], key);
+      for (int i = 1; i < TILE; ++i)
+        if (i >= count) strip.pairs[i] = in_both_halves(BORDER_COST + 1);
     }
-  return best;
-}
-
-// The winner's neighbours, and outside them the best cost and the deepest sub-pixel dip.
-INLINE Peak describe_peak(const u16* costs, u32 key) {
-  const int winner = key & 255;
-  int second = NO_COST, rival = NO_COST, below = costs[0], cost = below;
-#pragma unroll 8
-  for (int candidate = 0; candidate < CANDIDATES; ++candidate) {
-    const int above = candidate + 1 < CANDIDATES ? costs[candidate + 1] : cost;
-    const bool apart = u32(candidate + 1 - winner) > 2, dip = cost <= min(below, above);
-    const int floor = cost - int(__sad(below, above, 0) >> 1);
-    second = apart ? min(second, cost) : second;
-    rival = apart & dip ? min(rival, floor) : rival;
-    below = cost, cost = above;
+#pragma unroll
+    for (int i = TILE - 1; i >= 0; --i) {
+      const u32 cell_weights = __shfl_sync(ALL_LANES, lane_weights, i);
+      out[i] = carried = {blend<LOW>(strip.pairs[i], carried.even, cell_weights),
+                          blend<HIGH>(strip.pairs[i], carried.odd, cell_weights)};
+    }
+    return carried;
   }
-  return {key, u16(second), u16(max(rival, 0)), costs[max(winner - 1, 0)],
-          costs[min(winner + 1, CANDIDATES - 1)]};
-}
+
+  INLINE Pair rightward(const Pair (&costs)[TILE], u32 lane_weight, Pair carried, u32* out) const {
+    const u32 lane_weights = with_rest(lane_weight);
+#pragma unroll
+    for (int i = 0; i < TILE; ++i) {
+      const u32 cell_weights = __shfl_sync(ALL_LANES, lane_weights, i);
+      carried = {blend<HIGH>(costs[i].even, carried.even, cell_weights),
+                 blend<HIGH>(costs[i].odd, carried.odd, cell_weights)};
+      if (lane < SLICE_PAIRS) out[i * CURVE_PITCH] = pack_halves<HIGH>(carried.even, carried.odd);
+    }
+    return carried;
+  }
+};
 
 KERNEL(ROW_THREADS)
-reduce_rows(u32* volume, const u8* __restrict__ greys, const u16* __restrict__ weights,
-            Peak* __restrict__ peaks, u32* __restrict__ keys, int height, int width) {
-  __shared__ u32 curves[TILE * CURVE_PITCH];
-  __shared__ u32 window[2][WINDOW];  // the best key of the tile's even and odd slots
+reduce_rows(const u32* __restrict__ volume, const u8* __restrict__ greys,
+            const u16* __restrict__ weights, Pair* entering, Peak* __restrict__ peaks,
+            u32* __restrict__ keys, int height, int width) {
+  __shared__ Curves curves[LAG + 1];
+  __shared__ Bids bids;
+  __shared__ u16 horizontal_weights[GREY_LEVELS];
   const Frame frame(height, width);
-  const int row = blockIdx.x, lane = threadIdx.x, last = frame.columns - 1;
-  u32* const row_volume = volume + row * frame.volume_pitch;
-  u32* const reverse = keys + row * frame.slots + 1;
-  u32* const claims = reverse + frame.rows * frame.slots;
-  const u8* const grey = greys + frame.left_descriptor(row, 0);
-  const auto weight_between = [&](int one, int other) {
-    return weights[256 + abs(grey[min(one, last)] - grey[min(max(other, 0), last)])];
+  // From the bottom up, as the cache still holds what filter_columns wrote last.
+  const u32 row = frame.rows - 1 - blockIdx.x;
+  const u32 slice = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+  const bool filters = slice < SLICES, reduces = slice == ROW_WARPS - 1;
+  const u32 pair = slice * SLICE_PAIRS + min(lane, SLICE_PAIRS - 1u);
+  const int tiles = (frame.columns + TILE - 1) / TILE;
+
+  const RowFilter filter = {volume + row * frame.volume_pitch + pair,
+                            greys + frame.left_descriptor(row, 0), horizontal_weights,
+                            frame.columns, int(lane)};
+  const RowPeaks found = {peaks + row * frame.columns, keys + row * frame.slots,
+                          keys + (frame.rows + row) * frame.slots, frame.columns};
+  const auto entering_tile = [&](int tile) {
+    return entering + ((row * tiles + tile) * (SLICES * WARP) + threadIdx.x);
   };
 
-  u32 leftward[PAIRS_PER_LANE], rightward[PAIRS_PER_LANE];
-#pragma unroll
-  for (int k = 0; k < PAIRS_PER_LANE; ++k) leftward[k] = rightward[k] = BORDER_COST * 0x10001;
+  Strip next;
+  if (filters) next = filter.load(tiles - 1);
+  for (int i = threadIdx.x; i < GREY_LEVELS; i += ROW_THREADS)
+    horizontal_weights[i] = weights[GREY_LEVELS + i];
+  __syncthreads();
 
-  for (int x = last / TILE * TILE; x >= 0; x -= TILE) {
-    u32* const cells = row_volume + x * PAIRS;
-    const u32 weight = weight_between(x + lane, x + lane + 1);
-    filter_tile<-1, PAIRS>(cells, cells, frame.columns - x, weight, leftward);
+  const Pair border = {BORDER_COST << 16, BORDER_COST << 16};
+  Pair from_right = border, from_left = border, costs[TILE];
+  if (filters) {
+#pragma unroll 1
+    for (int tile = tiles - 1; tile > 0; --tile) {
+      const Strip strip = next;
+      next = filter.load(tile - 1);
+      *entering_tile(tile) = from_right;
+      from_right = filter.leftward(tile, strip, from_right, costs);
+    }
   }
+  if (reduces) found.clear(frame.slots);
 
-  for (int x = 0; x <= last; x += TILE) {
-    for (int i = lane; i < WINDOW; i += 32) window[0][i] = window[1][i] = NO_KEY;
-    const u32 weight = weight_between(x + lane, x + lane - 1);
-    filter_tile<1, CURVE_PITCH>(row_volume + x * PAIRS, curves, TILE, weight, rightward);
-    __syncwarp();
-    if (x + lane <= last) {
-      const u32* const curve = curves + lane * CURVE_PITCH;
-      const u32 key = find_winner(curve, window);
-      peaks[row * frame.columns + x + lane] =
-          describe_peak(reinterpret_cast<const u16*>(curve), key);
-      atomicMin(claims + 2 * (x + lane) + (key & 255), key);
+#pragma unroll 1
+  for (int tile = 0; tile < tiles + LAG; ++tile) {
+    if (filters && tile < tiles) {
+      filter.leftward(tile, next, from_right, costs);
+      const u32 lane_weight = filter.weight_between(next.grey, next.before);
+      if (tile + 1 < tiles) {
+        next = filter.load(tile + 1);
+        from_right = *entering_tile(tile + 1);
+      }
+      from_left = filter.rightward(costs, lane_weight, from_left, &curves[tile % (LAG + 1)][0][pair]);
     }
-    __syncwarp();
-    for (int slot = lane; slot < 2 * WINDOW; slot += 32) {
-      const u32 key = window[slot % 2][slot / 2];
-      if (key != NO_KEY) atomicMin(reverse + 2 * x + slot, key);
-    }
-    __syncwarp();
+    if (LAG == 0) __syncthreads();
+    if (reduces && tile >= LAG) found.reduce(tile - LAG, curves[(tile - LAG) % (LAG + 1)], bids);
+    __syncthreads();
   }
 }

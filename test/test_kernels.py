@@ -51,6 +51,7 @@ def check(matcher, left, right):
         (4, 33, 160, 37, 9),
         (5, 22, 301, 129, -5),
         (6, 18, 330, 256, 0),
+        (7, 14, 257, 65, 0),
     ],
 )
 def test_awkward_sizes_and_ranges(make_matcher, seed, height, width, count, lowest):

@@ -8,12 +8,17 @@ slot = 2 x the cell's column + candidate.
 # Descriptor: a blur of [1 BLUR_ACROSS 1] by [1 BLUR_DOWN 1], then a 16-bit census.
 BLUR_ACROSS = 14
 BLUR_DOWN = 4
+CENSUS_REACH = 2  # pixels
 CENSUS_OFFSETS = tuple(
     (dy, dx)
-    for dy in range(-2, 3)
-    for dx in range(-2, 3)
+    for dy in range(-CENSUS_REACH, CENSUS_REACH + 1)
+    for dx in range(-CENSUS_REACH, CENSUS_REACH + 1)
     if abs(dy) + abs(dx) == 1 or ((dy or dx) and (dy + dx) % 2 == 0)
 )
+CENSUS_BITS = len(CENSUS_OFFSETS)
+# A cell's gradient is the sum of its four pixels' central differences.
+SLOPE_SHIFT = 2  # bits that each blurred pixel drops first, so that the sum fits 16 bits
+GRADIENT_SHIFT = 3  # bits that the sum drops: a ramp of one grey level a pixel then gives 24
 
 # Cost: both terms are truncated, so that a mismatch says no more than "not here".
 COST_PER_BIT = 3
@@ -27,7 +32,14 @@ VERTICAL_WEIGHT_SUM = 16
 VERTICAL_REACH = 3
 AGGREGATED_BIT = COST_PER_BIT * VERTICAL_WEIGHT_SUM**2  # one differing bit, after aggregation
 BORDER_COST = OFF_IMAGE_COST * VERTICAL_WEIGHT_SUM**2  # what the recursive filter starts from
+MAX_AGGREGATED_COST = (COST_PER_BIT * MAX_BITS + MAX_GRADIENT_COST) * VERTICAL_WEIGHT_SUM**2
 NO_COST = 0xFFFF
+GREY_LEVELS = 256  # a filter has a weight for each step in grey
+FULL_WEIGHT = 0xFFFF  # the recursive filter's two weights add up to this, in 1/65536
+
+# A key is cost x KEY_SCALE + candidate, so that ties break alike in any order of reduction.
+KEY_BITS = 8
+KEY_SCALE = 1 << KEY_BITS
 
 # Fixed-point steps in one pixel of disparity.
 CELL_STEPS = 64

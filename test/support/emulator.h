@@ -24,6 +24,10 @@ struct Dim {
 };
 static Dim threadIdx, blockIdx;
 
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
 namespace emulator {
 
 struct Barrier {
@@ -178,6 +182,7 @@ template <typename T>
 T __ldg(const T* address) { return *address; }
 inline void atomicAdd(unsigned* address, unsigned value) { *address += value; }
 inline void atomicMin(unsigned* address, unsigned value) { *address = min(*address, value); }
+inline void atomicMin(int* address, int value) { *address = min(*address, value); }
 inline unsigned __sad(int a, int b, unsigned sum) { return abs(a - b) + sum; }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }

@@ -59,6 +59,7 @@ class EmulatedDevice:
 
     def __init__(self, seed=0):
         self.seed, self._queue, self.log = seed, [], []
+        self.multiprocessors = (2, 16, 80)[seed % 3]  # a TX2, an Orin and a desktop card
 
     def compile(self, source):
         library = build(source)

@@ -32,6 +32,7 @@ class Plan:
     """Takes the GPU's place for one frame, to note the source and each kernel's block size."""
 
     name = "plan"
+    multiprocessors = 2
 
     def __init__(self, num_disparities: int) -> None:
         self.threads: Dict[str, int] = {}

@@ -46,6 +46,7 @@ class CupyDevice:
             # Waiting on the stream itself would keep a core spinning.
             self._finished = cupy.cuda.Event(block=True, disable_timing=True)
         self.name = properties["name"].decode()
+        self.multiprocessors: int = properties["multiProcessorCount"]
         self._pinned = PinnedBuffers(self.pinned) if caches_pinned_memory(properties) else None
         self._in_flight: List[np.ndarray] = []  # host arrays that a queued copy still needs
 

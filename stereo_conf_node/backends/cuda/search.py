@@ -11,6 +11,7 @@ from .device import Buffer
 from .gpu import TILE_BLOCK, Gpu, size_of, tiles
 from .images import Images
 
+_PAIR = np.dtype("V8")
 _PEAK = np.dtype("V16")
 _CELL = np.dtype("V8")
 
@@ -32,12 +33,16 @@ class Search:
         self._slots = 2 * (columns + self._pairs + 1)
         self._described_rows = rows + 2 * c.VERTICAL_REACH
         descriptors = self._described_rows * (self._slots + self._slots // 2)  # right, left
-        volume_pitch = blocks(columns, s.TILE) * s.TILE * self._pairs
+        self._slicing = slicing = s.slicing_of(geometry.candidates)
+        self._tiles = blocks(columns, s.TILE)
+        strips = self._tiles * slicing.slices  # in a row
+        self._band_rows = _band_rows(rows, strips, gpu.device.multiprocessors)
 
         self.words = gpu.allocate(descriptors, np.uint64)
         self.gradients = gpu.allocate(descriptors, np.int16)
         self.greys = gpu.allocate(descriptors, np.uint8)
-        self.volume = gpu.allocate(rows * volume_pitch, np.uint32)
+        self.volume = gpu.allocate(rows * strips * s.TILE * slicing.candidates, np.uint16)
+        self.entering = gpu.allocate(rows * strips * s.WARP, _PAIR)
         self.keys = gpu.allocate(2 * rows * self._slots, np.uint32)  # reverse match, claims
         self.peaks = gpu.allocate(rows * columns, _PEAK)
         self.cells = gpu.allocate((rows + 2 * s.MARGIN) * (columns + 2 * s.MARGIN), _CELL)
@@ -50,23 +55,19 @@ class Search:
         descriptors = self.words, self.gradients, self.greys
         max_disparity = np.int32(self._geometry.max_disparity)
         kernels["describe"](
-            (
-                blocks(self._slots, s.DESCRIBE_SLOTS),
-                blocks(self._described_rows, s.DESCRIBE_ROWS),
-                2,
-            ),
+            (blocks(self._slots, s.DESCRIBE_SLOTS), blocks(self._described_rows, s.DESCRIBE_ROWS)),
             (s.DESCRIBE_THREADS,),
-            (images.pixels, *descriptors, self.keys, self.tallies, *self._size, max_disparity),
+            (images.pixels, *descriptors, self.tallies, *self._size, max_disparity),
         )
         kernels["filter_columns"](
-            (blocks(columns * self._pairs // 2, s.COLUMN_THREADS), blocks(rows, s.BAND_ROWS)),
-            (s.COLUMN_THREADS,),
-            (*descriptors, weights, self.volume, *self._size),
+            (self._tiles, blocks(rows, self._band_rows), self._slicing.slices),
+            (self._slicing.column_threads,),
+            (*descriptors, weights, self.volume, *self._size, np.int32(self._band_rows)),
         )
         kernels["reduce_rows"](
             (rows,),
-            (s.ROW_THREADS,),
-            (self.volume, self.greys, weights, self.peaks, self.keys, *self._size),
+            (self._slicing.row_threads,),
+            (self.volume, self.greys, weights, self.entering, self.peaks, self.keys, *self._size),
         )
         results = self.cells, self.own_cues, self.tallies
         kernels["verify"](
@@ -75,3 +76,10 @@ class Search:
             (self.peaks, self.keys, *descriptors, *results, *self._size, max_disparity),
         )
         return Matches(images, self.cells, self.own_cues, self.tallies)
+
+
+def _band_rows(rows: int, strips: int, multiprocessors: int) -> int:
+    """Tall bands waste the least, and short ones give a large GPU enough blocks."""
+    bands = blocks(multiprocessors * s.BLOCKS_PER_MULTIPROCESSOR, strips)
+    bands = min(max(bands, blocks(rows, s.MAX_BAND_ROWS)), blocks(rows, s.MIN_BAND_ROWS))
+    return blocks(rows, bands)

@@ -1,16 +1,17 @@
 """Joins the kernel files and the algorithm's constants into one CUDA program."""
 
 from pathlib import Path
-from typing import Dict, Iterable, Sequence
+from typing import Dict, Iterable, NamedTuple, Sequence
 
 from .. import constants
 from ..cues import FULL_SCALE, Cue
-from ..engine import IMAGE_TYPES, Program
+from ..engine import IMAGE_TYPES, Program, blocks
 
 FILES = (
     "common.cuh",
     "describe.cu",
     "columns.cu",
+    "peaks.cuh",
     "rows.cu",
     "verify.cu",
     "neighbours.cu",
@@ -20,14 +21,39 @@ FILES = (
     "cloud.cu",
 )
 
-DESCRIBE_THREADS, DESCRIBE_SLOTS, DESCRIBE_ROWS = 128, 121, 8
-COLUMN_THREADS = 128
-BAND_ROWS = 60  # each band repeats six rows of its neighbours' work
-WARP = TILE = ROW_THREADS = 32
+WARP = 32
+DESCRIBE_THREADS, DESCRIBE_ROWS = 128, 8
+DESCRIBE_HALO = constants.CENSUS_REACH + 1  # pixels that the census and the blur reach together
+DESCRIBE_SLOTS = DESCRIBE_THREADS - 2 * DESCRIBE_HALO - 1  # a cell has a second column
+TILE = WARP  # cells of a row that the search takes together
+RUN = 8  # candidates that a thread of filter_columns takes: one 16-byte store
+# filter_columns cuts the rows into bands, each of which repeats six rows of its neighbours' work.
+MIN_BAND_ROWS, MAX_BAND_ROWS = 12, 60
+BLOCKS_PER_MULTIPROCESSOR = 3  # of filter_columns: enough to hide each other's waits
 MARGIN = 2 * constants.WIDE_STRIDE
 TILE_ROWS = 8  # of a block with a warp for each row
 TILE_THREADS = WARP * TILE_ROWS
 WANT_BITS = {name: 1 << bit for bit, name in enumerate([*IMAGE_TYPES, "points"])}
+
+
+class Slicing(NamedTuple):
+    """The search splits a cell's candidates into slices, of at most a pair for each lane."""
+
+    slices: int
+    candidates: int  # in each; the last is padded
+
+    @property
+    def column_threads(self) -> int:
+        return self.candidates // RUN * TILE
+
+    @property
+    def row_threads(self) -> int:
+        return max(self.slices, 2) * WARP  # see LAG in rows.cu
+
+
+def slicing_of(candidates: int) -> Slicing:
+    slices, grain = blocks(candidates, 2 * WARP), 2 * RUN
+    return Slicing(slices, blocks(candidates, slices * grain) * grain)
 
 
 def kernel_folder() -> Path:
@@ -45,6 +71,9 @@ def program_source(program: Program) -> str:
         if name.isupper() and isinstance(value, int)
     }
     macros.update(CANDIDATES=program.num_disparities, CUE_COUNT=len(Cue))
+    slicing = slicing_of(program.num_disparities)
+    macros.update(SLICES=slicing.slices, SLICE=slicing.candidates)
+    macros.update(COLUMN_THREADS=slicing.column_threads, ROW_THREADS=slicing.row_threads)
     macros.update({f"CUE_{cue.name}": cue.value for cue in Cue})
     macros.update({f"FULL_{cue.name}": FULL_SCALE[cue] for cue in Cue})
     macros.update({f"WANT_{name.upper()}": bit for name, bit in WANT_BITS.items()})
