@@ -14,7 +14,7 @@ ROS = [
     "ros-stereo-msgs==5.5.1",
     "ros-diagnostic-msgs==5.5.1",
 ]
-TOOLS = ["matplotlib", "rosbags>=0.11,<0.12"]
+TOOLS = ["matplotlib", "rosbags>=0.11,<0.12", "mcap>=1.2,<2", "lz4", "zstandard"]
 CHECKS = [
     *("pytest>=7", "ruff", "mypy", "types-PyYAML", "types-tqdm", "scipy"),
     *("build", "wheel", "catkin_pkg", "colcon-core", "colcon-ros"),

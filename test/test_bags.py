@@ -1,100 +1,31 @@
-import signal
-import subprocess
-import sys
+import tracemalloc
 
 import cv2
 import numpy as np
 import pytest
-from support import pairs
 
 pytest.importorskip("rosbags")
-from rosbags.convert import convert
-from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from support.bags import (
+    CAMERA,
+    PAIRS,
+    POSE,
+    assert_right_clouds,
+    frames,
+    read,
+    record,
+    record_frames,
+    run,
+)
 
-from stereo_conf_node import Camera, InputError, Matcher
-from stereo_conf_node.bags.simulated import START, header, write_drive
-from stereo_conf_node.bags.topics import find_stereo_topics
+from stereo_conf_node import Matcher
+from stereo_conf_node.bags import backlog
+from stereo_conf_node.bags.message_types import TYPES, BagMessages, serialised
+from stereo_conf_node.bags.simulated import START, header
 from stereo_conf_node.bags.writing import OutputBag
-from stereo_conf_node.cli import main
-from stereo_conf_node.simulation import Frame, Pose
 from stereo_conf_node.stream.messages import TOPICS
-
-CAMERA = Camera(200.0, 200.0, 159.5, 59.5, 0.05)
-PAIRS = [pairs.shifted(120, 320, 10 + n, n) for n in range(4)]
-POSE = Pose((0.2, -0.3, 0.5), yaw=0.4, pitch=0.1)
-
-
-@pytest.fixture(autouse=True)
-def keep_signal_handlers():
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    yield
-    for number, handler in before.items():
-        signal.signal(number, handler)
-
-
-def record(path, storage="sqlite3", count=4):
-    with OutputBag(path, storage) as out:
-        write_drive(
-            out, ((POSE, Frame(*PAIRS[n % 4], None, None)) for n in range(count)), CAMERA, 30
-        )
-    return path
-
-
-def read(path, topic):
-    with AnyReader([path]) as reader:
-        chosen = [c for c in reader.connections if c.topic == topic]
-        return [
-            reader.deserialize(data, c.msgtype) for c, _, data in reader.messages(chosen) if chosen
-        ]
-
-
-def run(*arguments):
-    return main(["bag", *map(str, arguments)])
-
-
-def assert_right_clouds(path, count=4, topic="/points2"):
-    expected = [Matcher().match(*pair, CAMERA).points.tobytes() for pair in PAIRS]
-    assert [cloud.data.tobytes() for cloud in read(path, topic)] == (expected * count)[:count]
-
-
-def converted(source, target, storage="mcap", compression=None, mode="file"):
-    convert([source], target, storage, 9, compression, mode, None, None, [], [], [], [])
-    return target
-
-
-KINDS = {
-    "sqlite3": lambda bag: bag,
-    "bare db3": lambda bag: bag / "in.db3",
-    "mcap": lambda bag: converted(bag, bag / "new"),
-    "bare mcap": lambda bag: converted(bag, bag / "new") / "new.mcap",
-    "zstd files": lambda bag: converted(bag, bag / "new", "sqlite3", "zstd"),
-    "zstd chunks": lambda bag: converted(bag, bag / "new", "mcap", "zstd", "storage"),
-    "ros 1": lambda bag: converted(bag, bag / "old.bag"),
-}
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_bag_gives_the_same_outputs(tmp_path, capsys, kind):
-    assert run(KINDS[kind](record(tmp_path / "in")), tmp_path / "out") == 0
-    assert "4 pairs, 0 unpaired images" in capsys.readouterr().out
-    assert_right_clouds(tmp_path / "out")
-    with Reader(tmp_path / "out") as reader:
-        assert all(reader.topics[f"/{topic}"].msgcount == 4 for topic in [*TOPICS, "tf"])
-        (qos,) = reader.topics["/tf_static"].connections[0].ext.offered_qos_profiles
-    assert qos.durability.name == "TRANSIENT_LOCAL"
-    assert read(tmp_path / "out", "/disparity")[0].header.stamp.sec == START // 10**9
-
-
-def test_a_split_bag_without_its_metadata(tmp_path):
-    (tmp_path / "in").mkdir()
-    for number in (2, 10):
-        (record(tmp_path / f"p{number}", "mcap") / f"p{number}.mcap").rename(
-            tmp_path / f"in/in_{number}.mcap"
-        )
-    run(tmp_path / "in", tmp_path / "out")
-    assert len(read(tmp_path / "out", "/points2")) == len(read(tmp_path / "out", "/tf")) == 8
+from stereo_conf_node.stream.processor import Frame as Matched
 
 
 def test_the_messages_equal_the_live_nodes(tmp_path, start_node):
@@ -176,32 +107,6 @@ def test_a_custom_type_is_carried_and_old_outputs_are_replaced(tmp_path):
     assert read(tmp_path / "out", "/wheel")[0].ticks == 7
 
 
-@pytest.mark.parametrize(("storage", "file"), [("mcap", "in.mcap"), ("sqlite3", "in.db3")])
-def test_a_truncated_bag_gives_the_frames_before_the_cut(tmp_path, capsys, storage, file):
-    content = (record(tmp_path / "in", storage, 60) / file).read_bytes()
-    (tmp_path / "in" / file).write_bytes(content[: len(content) * 2 // 3])
-    assert run(tmp_path / "in", tmp_path / "out") == 1
-    count = len(read(tmp_path / "out", "/points2"))
-    assert count > 20 and f"The {count} frames before that are in" in capsys.readouterr().err
-    assert_right_clouds(tmp_path / "out", count)
-
-
-def test_ctrl_c_leaves_a_valid_bag(tmp_path):
-    bag = record(tmp_path / "in", count=600)
-    command = [sys.executable, "-m", "stereo_conf_node", "bag", bag, tmp_path / "out"]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, cwd=pairs.ROOT)
-    while not any(file.stat().st_size > 5e6 for file in tmp_path.glob("out/*.db3")):
-        assert process.poll() is None
-    process.send_signal(signal.SIGINT)
-    assert b"interrupted" in process.communicate()[1] and process.returncode == 130
-    assert (
-        0
-        < len(read(tmp_path / "out", "/points2"))
-        == len(read(tmp_path / "out", "/confidence"))
-        < 600
-    )
-
-
 def test_nothing_is_overwritten_and_junk_is_named(tmp_path, capsys):
     bag = record(tmp_path / "in")
     before = (bag / "in.db3").read_bytes()
@@ -224,17 +129,46 @@ def test_tf_puts_the_simulated_camera_where_it_was(tmp_path):
     assert point == pytest.approx([z, -x, -y])
 
 
-def test_finding_the_topics():
-    def find(images, *given):
-        types = dict.fromkeys(images.split(), "sensor_msgs/msg/Image")
-        types["/a/left/camera_info"] = "sensor_msgs/msg/CameraInfo"
-        return find_stereo_topics(types, [*given, None, None, None, None][:4])
+@pytest.mark.parametrize(
+    "late",
+    [
+        {"/right/image_rect": 50, "/right/camera_info": 50},
+        {"/left/image_rect": 1000},
+        {"/left/camera_info": 45, "/right/camera_info": 70},
+    ],
+)
+def test_a_stream_that_was_written_late_loses_nothing(tmp_path, monkeypatch, late):
+    monkeypatch.setattr(backlog, "_MEMORY_BYTES", 200_000)
+    monkeypatch.setattr(backlog, "_FILE_BYTES", 500_000)
+    numbers = [*range(40), *range(35)]  # its stamps loop, too
+    bag = record_frames(tmp_path / "in", numbers, "mcap", late)
+    assert run(bag, tmp_path / "out", "--topics", "points2", "--carry") == 0
+    assert frames(tmp_path / "out") == numbers
 
-    both = "/a/left/image_raw /a/right/image_raw /a/left/image_rect /a/right/image_rect /colour"
-    assert find(both) == ("/a/left/image_rect", "/a/right/image_rect", "/a/left/camera_info", None)
-    two = "/a/left /a/right /b/infra1 /b/infra2"
-    with pytest.raises(InputError, match=r"/a/left and /a/right; /b/infra1 .* --left-image"):
-        find(two)
-    assert find(two, "b/infra1").right_image == "/b/infra2"
-    with pytest.raises(InputError, match="--left-image is /c, and the bag offers /a/left"):
-        find(two, "/c")
+
+def test_a_late_stream_waits_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(backlog, "_MEMORY_BYTES", 200_000)
+    held = backlog.Backlog(tmp_path, 0)
+    tracemalloc.start()
+    for number in range(200):
+        held.add_image(0, number, backlog.Record(None, number, bytes([number]) * 100_000))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1e6 and [record.data[-1] for _, record in held.rest()] == list(range(200))
+    held.close()
+
+
+def test_the_status_is_not_0_when_no_frame_was_usable(tmp_path, capsys):
+    flags = "--left-image", "/right/image_rect", "--right-image", "/left/image_rect"
+    assert run(record(tmp_path / "in"), tmp_path / "out", *flags) == 1
+    assert capsys.readouterr().err == "No frame was usable.\n"  # and no progress bar
+
+
+@pytest.mark.parametrize("width", range(8))
+def test_a_message_in_pieces_is_the_whole_message(width):
+    messages, result = BagMessages(), Matcher().match(*PAIRS[0], CAMERA)
+    stamped = header(messages, START, "x" * width)
+    frame = Matched(stamped, result, PAIRS[0][0], CAMERA)
+    made = [message for _, message in messages.outputs(frame, TOPICS, Matcher().settings)]
+    for message in [*made, messages.image("odd", stamped, PAIRS[0][0][:1, :width].copy())]:
+        assert b"".join(serialised(message)) == TYPES.serialize_cdr(message, message.__msgtype__)

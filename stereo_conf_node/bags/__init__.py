@@ -1,1 +1,1 @@
-"""Reprocessing and simulating recordings, on the rosbags library and without ROS."""
+"""Reprocessing and simulating recordings, without ROS."""

@@ -1,63 +1,123 @@
-"""Pictures, clouds and a video of a bag's frames."""
+"""Pictures, clouds and a video of a bag's frames, written on a thread of their own."""
 
+import contextlib
+import os
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Optional, Set
+from typing import Any, Deque, Optional, Set
 
 import cv2
+import numpy as np
 
 from ..errors import InputError
 from ..formats.files import write_image, write_ply
 from ..presentation.preview import preview
+from ..stream.messages import PREVIEW_OUTPUTS
 from ..stream.pairing import stamp_of
 from ..stream.processor import Frame
-from .writing import refuse_existing
+from .writing import WriteError, refuse_existing
 
 _VIDEO_RATE = 30
 _CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
+_BACKLOG = 4  # frames
 
 
 class Exports:
+    """Use it in a `with` block."""
+
     def __init__(
         self, pictures: Optional[Path], clouds: Optional[Path], video: Optional[Path]
     ) -> None:
         for path in filter(None, (pictures, clouds, video)):
             refuse_existing(path)
-        if video and video.suffix.lower() not in _CODECS:
-            raise InputError(f"the video is {video}: end its name in {' or '.join(_CODECS)}")
-        self._pictures, self._clouds, self._video = pictures, clouds, video
-        self._encoder: Any = None
+        self._pictures, self._clouds = pictures, clouds
+        self._video = _Video(video) if video else None
+        self._thread = ThreadPoolExecutor(1, "export")
+        self._jobs: Deque[Future] = deque()
         self._count = 0
         self.outputs: Set[str] = {"points"} if clouds else set()
         if pictures or video:
-            self.outputs |= {"disparity", "confidence", "trusted"}
+            self.outputs |= PREVIEW_OUTPUTS
+
+    def __enter__(self) -> "Exports":
+        return self
+
+    def __exit__(self, failure: Any, *_: Any) -> None:
+        self._thread.shutdown()
+        if self._video:
+            self._video.close()
+        if not failure:
+            for job in self._jobs:
+                job.result()
+            if self._video:
+                self._video.check()
 
     def add(self, frame: Frame) -> None:
-        if frame.left is None or not frame.camera:
-            return
-        self._count += 1
-        name = f"{self._count:06d}_{stamp_of(frame)}"  # stamps repeat in a bag that loops
-        if self._clouds:
-            write_ply(_with_folder(self._clouds / f"{name}.ply"), frame.result.points)
+        if self.outputs and frame.left is not None and frame.camera:
+            self._count += 1
+            name = f"{self._count:06d}_{stamp_of(frame)}"  # stamps repeat in a bag that loops
+            self._jobs.append(self._thread.submit(self._write, name, frame))
+        while len(self._jobs) > _BACKLOG:
+            self._jobs.popleft().result()
+
+    def _write(self, name: str, frame: Frame) -> None:
+        assert frame.left is not None
         if self._pictures or self._video:
             picture = preview(frame.left, frame.result, frame.camera)
-        if self._pictures:
-            write_image(_with_folder(self._pictures / f"{name}.png"), picture)
+        try:
+            if self._clouds:
+                write_ply(_with_folder(self._clouds / f"{name}.ply"), frame.result.points)
+            if self._pictures:
+                write_image(_with_folder(self._pictures / f"{name}.png"), picture)
+        except OSError as error:
+            raise WriteError(
+                f"cannot write the files of frame {name} ({error.strerror}): check the folder, "
+                "and free some space"
+            ) from error
         if self._video:
-            if not self._encoder:
-                self._start_video(self._video, picture.shape[1], picture.shape[0])
-            self._encoder.write(cv2.resize(picture, self._size))
+            self._video.add(picture)
+
+
+class _Video:
+    def __init__(self, path: Path) -> None:
+        if path.suffix.lower() not in _CODECS:
+            raise InputError(f"the video is {path}: end its name in {' or '.join(_CODECS)}")
+        self._path, self._count = path, 0
+        self._encoder: Any = None
+        # `check` tells of a failure in one line, where these would in one a frame.
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+        with contextlib.suppress(AttributeError):  # older OpenCVs lack it
+            cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+
+    def add(self, picture: np.ndarray) -> None:
+        if not self._encoder:
+            height, width, _ = picture.shape
+            codec, self._size = _CODECS[self._path.suffix.lower()], (width, height)
+            file = str(_with_folder(self._path).resolve())
+            self._encoder = cv2.VideoWriter(
+                file, cv2.VideoWriter.fourcc(*codec), _VIDEO_RATE, self._size
+            )
+        if not self._encoder.isOpened():
+            raise WriteError(
+                f"OpenCV cannot write {self._path}: check the folder, or try the other of "
+                + ", ".join(_CODECS)
+            )
+        self._encoder.write(cv2.resize(picture, self._size))
+        self._count += 1
 
     def close(self) -> None:
         if self._encoder:
             self._encoder.release()
 
-    def _start_video(self, path: Path, width: int, height: int) -> None:
-        codec, self._size = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()]), (width, height)
-        self._encoder = cv2.VideoWriter(
-            str(_with_folder(path).resolve()), codec, _VIDEO_RATE, self._size
-        )
-        if not self._encoder.isOpened():
-            raise InputError(f"OpenCV cannot write {path}: try the other of {', '.join(_CODECS)}")
+    def check(self) -> None:
+        """OpenCV tells of no failed write, so the last frame is read back."""
+        if not self._count:
+            raise WriteError(f"{self._path} was not written, as no pair could be matched")
+        video = cv2.VideoCapture(str(self._path.resolve()))
+        counted = video.get(cv2.CAP_PROP_FRAME_COUNT) == self._count
+        if not (counted and video.set(cv2.CAP_PROP_POS_FRAMES, self._count - 1) and video.grab()):
+            raise WriteError(f"{self._path} could not be written to its end: free some space")
 
 
 def _with_folder(file: Path) -> Path:

@@ -1,22 +1,31 @@
 """Runs a recording through the node's own code, without dropping a frame."""
 
+import contextlib
 import posixpath
 from collections import Counter, deque
-from typing import Deque, Iterable, Sequence, Tuple
+from itertools import takewhile
+from typing import Callable, Collection, Deque, Iterable, Iterator, NamedTuple, Sequence, Tuple
 
 from ..errors import InputError
 from ..stream.intake import Intake
 from ..stream.messages import outputs_for
-from ..stream.pairing import QUEUE_LENGTH, Pair
+from ..stream.pairing import LEFT, QUEUE_LENGTH, RIGHT, Pair, stamp_of
 from ..stream.parameters import Parameters
 from ..stream.processor import Processor
+from .backlog import Backlog
 from .exports import Exports
+from .message_types import deserialised
 from .reading import InputBag
-from .salvage import Record
+from .storage.records import Record
 from .topics import StereoTopics
 from .writing import OutputBag
 
 _PATIENCE = QUEUE_LENGTH // 2  # pairs that may wait for a calibration that is recorded late
+
+
+class _Waiting(NamedTuple):
+    pair: Pair
+    time: int  # when its later image was recorded
 
 
 class Reprocessor:
@@ -34,40 +43,82 @@ class Reprocessor:
         self.refusals: Counter = Counter()
         self.bad_messages: Counter = Counter()
         self._parameters, self._exports = parameters, exports
-        self._inputs = inputs[:2] if parameters.options.left_calibration else inputs
         self._outputs = outputs_for(topics) | exports.outputs
-        self._waiting: Deque[Tuple[Pair, int]] = deque()
+        self._images = {inputs.left_image: LEFT, inputs.right_image: RIGHT}
+        # A list, as one CameraInfo may serve both sides.
+        infos = [(inputs.left_info or "", LEFT), (inputs.right_info or "", RIGHT)]
+        self._infos = [] if parameters.options.left_calibration else infos
+        self._image_times = {LEFT: 0, RIGHT: 0}
+        self._waiting: Deque[_Waiting] = deque()
+
+    @property
+    def input_topics(self) -> Collection[str]:
+        return {*self._images, *(topic for topic, _ in self._infos)}
+
+    def calibrate(self, source: InputBag) -> None:
+        """The first calibration also serves the images that were recorded before it."""
+        first = source.first_records({topic for topic, _ in self._infos})
+        for topic, side in self._infos:
+            if topic in first:
+                self._take_in(side, first[topic])
 
     def run(
-        self, source: InputBag, records: Iterable[Record], carried: Sequence[str], out: OutputBag
+        self,
+        records: Iterable[Record],
+        carried: Collection[str],
+        out: OutputBag,
+        interrupted: Callable[[], bool],
     ) -> None:
-        out.adopt(source, [c for c in source.reader.connections if c.topic in carried])
-        for record in records:
-            connection, self.last_time, _ = record
-            if connection.topic in carried:
-                out.carry(record)
-            if connection.topic in self._inputs:
-                self._take_in(source, record)
-            while self._waiting and (
-                len(self._waiting) > _PATIENCE
-                or not self.intake.expects_calibration(self._waiting[0][0])
-            ):
-                self._match_next(out)
+        tolerance = round(self._parameters.options.sync_tolerance_ms * 1e6)
+        with contextlib.closing(Backlog(out.path, tolerance)) as backlog:
+            for record in takewhile(lambda _: not interrupted(), records):
+                self.last_time = record.time
+                if record.channel.topic in carried:
+                    out.carry(record)
+                self._match(self._hold(record, backlog), out)
+            self._match(takewhile(lambda _: not interrupted(), backlog.rest()), out)
         while self._waiting:
             self._match_next(out)
-        out.later(self._exports.close)
 
-    def _take_in(self, source: InputBag, record: Record) -> None:
-        is_info, side = divmod(self._inputs.index(record[0].topic), 2)
-        try:
-            if is_info:
-                self.intake.add_info(side, source.message(record))
+    def _hold(self, record: Record, backlog: Backlog) -> Iterable[Tuple[int, Record]]:
+        """The inputs that are due, now that this record has come."""
+        topic = record.channel.topic
+        for info_topic, side in self._infos:
+            if topic == info_topic:
+                backlog.add_info(side, record)
+        if topic in self._images:
+            with self._counting_bad_messages():
+                stamp = stamp_of(deserialised(record))
+                return backlog.add_image(self._images[topic], stamp, record)
+        return ()
+
+    def _match(self, inputs: Iterable[Tuple[int, Record]], out: OutputBag) -> None:
+        for side, record in inputs:
+            self._take_in(side, record)
+            while self._waiting and not self._may_wait():
+                self._match_next(out)
+
+    def _take_in(self, side: int, record: Record) -> None:
+        with self._counting_bad_messages():
+            message = deserialised(record)
+            if record.channel.topic not in self._images:
+                self.intake.add_info(side, message)
                 return
-            pair = self.intake.add_image(side, source.message(record), self._parameters.options)
+            self._image_times[side] = record.time
+            pair = self.intake.add_image(side, message, self._parameters.options)
             if pair:
-                self._waiting.append((pair, record[1]))
+                self._waiting.append(_Waiting(pair, max(self._image_times.values())))
+
+    @contextlib.contextmanager
+    def _counting_bad_messages(self) -> Iterator[None]:
+        try:
+            yield
         except InputError as problem:
             self.bad_messages[str(problem)] += 1
+
+    def _may_wait(self) -> bool:
+        oldest = self._waiting[0]
+        return len(self._waiting) <= _PATIENCE and self.intake.expects_calibration(oldest.pair)
 
     def _match_next(self, out: OutputBag) -> None:
         pair, time = self._waiting.popleft()
@@ -78,5 +129,4 @@ class Reprocessor:
             self.refusals[frame.result.reason] += 1
         for topic, message in out.messages.outputs(frame, self.topics, self._parameters.settings):
             out.write(self.topics[topic], time, message)
-        if self._exports.outputs:
-            out.later(self._exports.add, frame)
+        self._exports.add(frame)

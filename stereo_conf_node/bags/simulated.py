@@ -3,12 +3,12 @@
 import math
 from typing import Any, Iterable, Sequence, Tuple
 
-from rosbags.convert.converter import LATCH
-
 from ..camera import Camera
 from ..simulation import Frame, Pose
 from ..stream.pairing import SIDES
-from .writing import BagMessages, OutputBag
+from .message_types import BagMessages
+from .storage.metadata import LATCHED
+from .writing import OutputBag
 
 START = 1_700_000_000 * 10**9
 OPTICAL_FRAME = "camera_optical_frame"
@@ -16,13 +16,16 @@ OPTICAL_FRAME = "camera_optical_frame"
 
 def write_drive(
     out: OutputBag, drive: Iterable[Tuple[Pose, Frame]], camera: Camera, rate: float
-) -> None:
-    """The camera keeps the first pose's height and pitch on the robot."""
-    for number, (pose, frame) in enumerate(drive):
-        time = START + round(number * 1e9 / rate)
-        if number == 0:
+) -> int:
+    """Gives the number of frames. The camera keeps the first pose's height and pitch."""
+    count = 0
+    for pose, frame in drive:
+        time = START + round(count * 1e9 / rate)
+        if count == 0:
             _write_mounting(out, pose, time)
         _write_frame(out, pose, frame, camera, time)
+        count += 1
+    return count
 
 
 def header(messages: BagMessages, time: int, frame_id: str) -> Any:
@@ -36,7 +39,7 @@ def _write_mounting(out: OutputBag, pose: Pose, time: int) -> None:
         ("base_link", "camera_link", (0, 0, -pose.position[1]), tilt),
         ("camera_link", OPTICAL_FRAME, (0, 0, 0), (-0.5, 0.5, -0.5, 0.5)),
     ]
-    out.write("/tf_static", time, _transforms(out.messages, time, links), LATCH)
+    out.write("/tf_static", time, _transforms(out.messages, time, links), LATCHED)
 
 
 def _write_frame(out: OutputBag, pose: Pose, frame: Frame, camera: Camera, time: int) -> None:
@@ -47,7 +50,7 @@ def _write_frame(out: OutputBag, pose: Pose, frame: Frame, camera: Camera, time:
         "/tf", time, _transforms(out.messages, time, [("odom", "base_link", (z, -x, 0), turn)])
     )
     infos, images = out.messages.inputs(
-        header(out.messages, time, OPTICAL_FRAME), frame[:2], camera
+        header(out.messages, time, OPTICAL_FRAME), (frame.left, frame.right), camera
     )
     for side, info, image in zip(SIDES, infos, images):
         out.write(f"/{side}/camera_info", time, info)

@@ -1,47 +1,31 @@
-"""Writes a ROS 2 bag on a thread of its own."""
+"""Writes a ROS 2 bag on a thread of its own, so that it can be read however the run ends."""
 
 import contextlib
-import io
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+import sqlite3
+import tempfile
+import threading
+from collections import Counter, deque
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Callable, Deque, Dict, Final, Sequence, Tuple
+from time import monotonic
+from typing import Any, Deque, Dict, Iterator, List, Sequence, Tuple
 
-import numpy as np
-from rosbags.convert.converter import create_connections_converters
-from rosbags.interfaces import Connection
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
-from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
+from ..errors import InputError, StereoError
+from .message_types import BagMessages, known_channel, serialised
+from .storage import metadata
+from .storage.mcap_writer import McapWriter
+from .storage.records import Channel, Outgoing, Record
+from .storage.sqlite_writer import SqliteWriter
 
-from ..errors import InputError
-from ..stream.messages import Messages
-from .reading import InputBag
-from .salvage import Record
-
-STORAGES = {"sqlite3": StoragePlugin.SQLITE3, "mcap": StoragePlugin.MCAP}
-_HUMBLES_VERSION: Final = 8  # the newest whose QoS Humble can parse
-_BACKLOG = 16  # jobs
+STORAGES: Dict[str, Any] = {"sqlite3": SqliteWriter, "mcap": McapWriter}
+_BATCH_BYTES, _BATCH_SECONDS = 4 << 20, 0.25  # whichever comes first is written as one
+_BACKLOG_BYTES = 16 << 20
+_METADATA_SECONDS = 0.75
+_RESERVE_BYTES = 1 << 20  # given up at the end, so that a full disk has room for the indexes
 
 
-class _LargePages(Sqlite3Writer):
-    """With SQLite's 4 kB pages, one cloud takes 1,500 system calls."""
-
-    SQLITE_SCHEMA = f"PRAGMA page_size = 65536; {Sqlite3Writer.SQLITE_SCHEMA}"
-
-
-class BagMessages(Messages):
-    def __init__(self) -> None:
-        self.types = get_typestore(Stores.ROS2_HUMBLE)
-        self._data: Dict[str, np.ndarray] = {}
-
-    def make(self, type_name: str, **fields: Any) -> Any:
-        return self.types.types[type_name](**fields)
-
-    def data(self, topic: str, size: int) -> np.ndarray:
-        if len(self._data.get(topic, ())) <= size:
-            self._data[topic] = np.empty(size + 1, np.uint8)
-        return self._data[topic][:size]
+class WriteError(StereoError):
+    """The output could not be written to its end."""
 
 
 def refuse_existing(path: Path) -> None:
@@ -50,93 +34,124 @@ def refuse_existing(path: Path) -> None:
 
 
 class OutputBag:
-    """Use it in a `with` block. However that ends, what was written is a valid bag."""
+    """Use it in a `with` block."""
 
     def __init__(self, path: Path, storage: str = "sqlite3") -> None:
         refuse_existing(path)
-        self.messages = BagMessages()
-        self._writer = Writer(path, version=_HUMBLES_VERSION, storage_plugin=STORAGES[storage])
-        self._writer.STORAGE_PLUGINS = {
-            **Writer.STORAGE_PLUGINS,
-            StoragePlugin.SQLITE3: _LargePages,
-        }
-        self._thread = ThreadPoolExecutor(1, "write")
-        self._jobs: Deque[Future] = deque()
-        self._own: Dict[str, Connection] = {}
-        self._carried: Dict[Tuple[int, Any], Connection] = {}
-        self._converters: Dict[str, Any] = {}
+        self.path, self.messages = path, BagMessages()
+        self._storage = storage
+        self._ids: Dict[Tuple[str, str], int] = {}
+        self._channels: List[Channel] = []  # a channel's id is its place here, from 1
+        self._waiting: Deque[Outgoing] = deque()
+        self._waiting_bytes, self._closing, self._stopped = 0, False, False
+        self._changed = threading.Condition()
 
     def __enter__(self) -> "OutputBag":
-        self._thread.submit(self._writer.open).result()
+        self.path.mkdir(parents=True)
+        self._thread = ThreadPoolExecutor(1, "write")
+        self._writing = self._thread.submit(self._write_all)
         return self
 
     def __exit__(self, *_: Any) -> None:
-        self._jobs.append(self._thread.submit(self._writer.close))
+        with self._changed:
+            self._closing = True
+            self._changed.notify_all()
         self._thread.shutdown()
-        for job in self._jobs:
-            job.result()
+        self._writing.result()
 
-    def later(self, job: Callable[..., None], *arguments: Any) -> None:
-        """Queue a call for the writing thread."""
-        self._jobs.append(self._thread.submit(job, *arguments))
-        while len(self._jobs) > _BACKLOG:
-            self._jobs.popleft().result()
-
-    def write(self, topic: str, time: int, message: Any, qos: Sequence[Any] = ()) -> None:
-        types, kind = self.messages.types, message.__msgtype__
-        if topic not in self._own:
-            self._own[topic] = self._thread.submit(
-                self._writer.add_connection, topic, kind, typestore=types, offered_qos_profiles=qos
-            ).result()
-        self.later(self._writer.write, self._own[topic], time, types.serialize_cdr(message, kind))
-
-    def adopt(self, source: InputBag, connections: Sequence[Connection]) -> None:
-        """Prepare to carry these of another bag's connections over, with their QoS."""
-        self._thread.submit(self._adopt, source, connections).result()
+    def write(self, topic: str, time: int, message: Any, qos: str = "") -> None:
+        """The message's arrays must not change afterwards."""
+        kind = message.__msgtype__
+        number = self._ids.get((topic, kind)) or self.declare(known_channel(topic, kind, qos))
+        self._queue(Outgoing(number, time, serialised(message)))
 
     def carry(self, record: Record) -> None:
-        connection, time, data = record
-        convert = self._converters.get(connection.msgtype, memoryview)
-        self.later(
-            self._writer.write, self._carried[connection.id, connection.owner], time, convert(data)
-        )
+        self._queue(Outgoing(self.declare(record.channel), record.time, [record.data]))
 
-    def _adopt(self, source: InputBag, connections: Sequence[Connection]) -> None:
-        if source.is_ros1:
-            with contextlib.redirect_stdout(io.StringIO()):
-                self._carried, self._converters = create_connections_converters(
-                    connections, self.messages.types, source.reader, self._writer
+    def declare(self, channel: Channel) -> int:
+        """List a topic in the bag, even if it gets no messages. Gives its id."""
+        key = channel.topic, channel.type_name
+        if key not in self._ids:
+            self._channels.append(channel)
+            self._ids[key] = len(self._channels)
+        return self._ids[key]
+
+    def _queue(self, message: Outgoing) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting_bytes < _BACKLOG_BYTES or self._stopped)
+            self._waiting.append(message)
+            self._waiting_bytes += message.size
+            if self._waiting_bytes >= _BATCH_BYTES:
+                self._changed.notify_all()
+        if self._stopped:
+            self._writing.result()
+
+    def _write_all(self) -> None:
+        try:
+            with contextlib.closing(_BagFolder(self.path, self._storage)) as folder:
+                for batch in self._batches():
+                    folder.write(list(self._channels), batch)
+        except (OSError, sqlite3.Error) as error:
+            raise WriteError(
+                f"cannot write {self.path} ({getattr(error, 'strerror', error)}): free some space, "
+                "or write fewer topics. What was written before can be read"
+            ) from error
+        finally:
+            with self._changed:
+                self._stopped = True
+                self._changed.notify_all()
+
+    def _batches(self) -> Iterator[List[Outgoing]]:
+        finished = False
+        while not finished:
+            batch, size = [], 0
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._waiting_bytes >= _BATCH_BYTES or self._closing, _BATCH_SECONDS
                 )
-            return
-        added: Dict[Tuple[str, str], Connection] = {}
-        for connection in connections:
-            key = connection.topic, connection.msgtype  # each file of a split bag lists it again
-            if key not in added:
-                added[key] = self._add_like(connection)
-            self._carried[connection.id, connection.owner] = added[key]
-
-    def _add_like(self, connection: Any) -> Connection:
-        kind, definition, types = connection.msgtype, connection.msgdef.data, self.messages.types
-        if not definition and kind in types.types:  # bags before Iron hold no definitions
-            definition, digest = (
-                types.generate_msgdef(kind, ros_version=2)[0],
-                types.hash_rihs01(kind),
-            )
-        else:
-            digest = (definition and connection.digest) or _digest(kind, definition)
-        return self._writer.add_connection(
-            connection.topic,
-            kind,
-            msgdef=definition,
-            rihs01=digest,
-            offered_qos_profiles=connection.ext.offered_qos_profiles,
-        )
+                while self._waiting and size < _BATCH_BYTES:
+                    batch.append(self._waiting.popleft())
+                    size += batch[-1].size
+                self._waiting_bytes -= size
+                finished = self._closing and not self._waiting
+                self._changed.notify_all()
+            yield batch
 
 
-def _digest(kind: str, definition: str) -> str:
-    types, *idl_parts = get_typestore(Stores.EMPTY), *definition.split("=" * 80 + "\nIDL: ")[1:]
-    for part in idl_parts:
-        types.register(get_types_from_idl(part.split("\n", 1)[1]))
-    if not idl_parts:
-        types.register(get_types_from_msg(definition, kind))
-    return types.hash_rihs01(kind)
+class _BagFolder:
+    """A storage file, and a metadata.yaml that is kept up with it and never counts too much."""
+
+    def __init__(self, path: Path, storage: str) -> None:
+        self._file = path / (path.name + STORAGES[storage].suffix)
+        self._storage, self._writer = storage, STORAGES[storage](self._file)
+        self._channels: List[Channel] = []
+        self._counts: Counter = Counter()
+        self._extent: List[int] = []  # the earliest and the latest time
+        self._metadata_due = 0.0
+        self._reserve = tempfile.TemporaryFile(dir=path, buffering=0)  # noqa: SIM115
+        self._reserve.write(bytes(_RESERVE_BYTES))
+
+    def write(self, channels: Sequence[Channel], messages: Sequence[Outgoing]) -> None:
+        for channel in channels[len(self._channels) :]:
+            self._writer.add_channel(len(self._channels) + 1, channel)
+            self._channels.append(channel)
+        if messages:
+            self._writer.write(messages)
+            self._counts.update(message.channel_id for message in messages)
+            times = self._extent + [message.time for message in messages]
+            self._extent = [min(times), max(times)]
+        if self._extent and monotonic() >= self._metadata_due:
+            metadata.write_metadata(self._file.parent, self._description())
+            self._metadata_due = monotonic() + _METADATA_SECONDS
+
+    def close(self) -> None:
+        self._reserve.close()
+        try:
+            metadata.write_metadata(self._file.parent, self._description())
+        finally:
+            self._writer.close(metadata.as_yaml(self._description()))
+
+    def _description(self) -> Any:
+        counts = {one: self._counts[number] for number, one in enumerate(self._channels, 1)}
+        start, end = self._extent or (0, 0)
+        return metadata.describe(self._file, self._storage, counts, start, end)

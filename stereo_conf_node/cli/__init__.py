@@ -22,7 +22,7 @@ COMMANDS = {
 _INSTALL_HINTS = {
     "rclpy": 'source your ROS 2 setup file, or without ROS run `pip install ".[demo]"`',
     "matplotlib": 'run `pip install ".[tools]"`',
-    "rosbags": 'run `pip install ".[tools]"`',
+    **dict.fromkeys(("rosbags", "mcap", "lz4", "zstandard"), 'run `pip install ".[tools]"`'),
     "cv2": "install python3-opencv",
     "yaml": "install python3-yaml",
 }

@@ -1,29 +1,30 @@
 import argparse
+import contextlib
 import fnmatch
-import itertools
-import signal
 import sys
 import time
 from pathlib import Path
-from typing import Any, Dict, List
-
-from tqdm import tqdm
+from typing import Any, Dict, Generator, List, Optional, Set
 
 from ..bags.exports import Exports
 from ..bags.reading import InputBag
+from ..bags.realsense import recorded_baseline
 from ..bags.reprocess import Reprocessor
+from ..bags.storage.records import Record
 from ..bags.topics import StereoTopics, find_stereo_topics
 from ..bags.writing import STORAGES, OutputBag, refuse_existing
 from ..errors import InputError
 from ..formats.parameter_files import NODE_NAME, full_name, read_parameter_file
+from ..presentation.progress import progress
 from ..runtime.memory import keep_freed_memory
 from ..stream.health import skew_advice
 from ..stream.messages import OFFLINE_TOPICS, TOPICS
 from ..stream.parameters import PARAMETER_RULES, Parameters
 from .options import add_settings, given_settings
+from .signals import deferred_signals
 
 _LIVE_ONLY = ("image_transport", "reliability", "budget_ms")
-_REASONS_SHOWN = 5
+_REASONS_SHOWN, _DAMAGE_SHOWN = 5, 20
 
 
 def add_storage(parser: argparse.ArgumentParser) -> None:
@@ -61,50 +62,79 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from_file = _from_file(options)
-    parameters = Parameters().changed({**from_file, **given_settings(options)})
-    refining = parameters.settings.refine != "none"
-    topics = options.topics or list(OFFLINE_TOPICS if refining else TOPICS)
-    if "certified" in topics and not refining:
-        raise InputError("the topic certified needs --refine")
+    parameters = Parameters().changed({**_from_file(options), **given_settings(options)})
+    topics = _output_topics(options.topics, parameters)
     refuse_existing(options.output)
     exports = Exports(options.pictures, options.clouds, options.video)
 
     keep_freed_memory()
-    with InputBag(options.input) as source:
-        inputs = find_stereo_topics(source.topics, [vars(options)[n] for n in StereoTopics._fields])
-        if not all(inputs) and not parameters.options.left_calibration:
-            raise InputError(
-                f"no CameraInfo beside {inputs.left_image} and {inputs.right_image}: give "
-                "--left-info and --right-info, or --left-calibration and --right-calibration"
-            )
-        job = Reprocessor(parameters, inputs, topics, options.namespace, exports)
-        carried = _carried(source, options.carry, list(job.topics.values()))
-        print(
-            f"Matching {inputs[0]} and {inputs[1]} on {job.processor.matcher.engine.description}."
-        )
+    source = InputBag(options.input)
+    inputs = _input_topics(source, options, parameters)
+    parameters = _with_recorded_baseline(parameters, source, inputs)
+    job = Reprocessor(parameters, inputs, topics, options.namespace, exports)
+    job.calibrate(source)
+    carried = _carried(source, options.carry, list(job.topics.values()))
+    engine = job.processor.matcher.engine.description
+    print(f"Matching {inputs.left_image} and {inputs.right_image} on {engine}.", flush=True)
 
-        # A signal ends the input, so that the bag is closed between messages.
-        signals: List[int] = []
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda number, _: signals.append(number))
-        started, total = time.monotonic(), source.reader.message_count
+    started = time.monotonic()
+    with deferred_signals() as stopped, exports:
         with OutputBag(options.output, options.storage) as out:
-            records = tqdm(source.records(), total=total, unit="message")
-            job.run(source, itertools.takewhile(lambda _: not signals, records), carried, out)
-            records.close()
+            records = _with_progress(source, {*carried, *job.input_topics})
+            with contextlib.closing(records):
+                job.run(records, carried, out, interrupted=lambda: bool(stopped))
+            for channel in source.channels:
+                if channel.topic in carried:
+                    out.declare(channel)
+        _summarise(job, parameters, time.monotonic() - started, options.output)
+        _tell_losses(source, job, options.output, bool(stopped))
+    if stopped:
+        return stopped[0]
+    usable = job.frames - sum(job.refusals.values())
+    return 0 if usable and not source.damage else 1
 
-    _summarise(job, parameters, time.monotonic() - started, options.output)
-    ending = (
-        "interrupted" if signals else source.damage and f"the input is damaged ({source.damage})"
-    )
-    if ending:
-        print(
-            f"Stopped at bag time {job.last_time / 1e9:.3f} s: {ending}. "
-            f"The {job.frames} frames before that are in {options.output}.",
-            file=sys.stderr,
+
+def _output_topics(chosen: Optional[List[str]], parameters: Parameters) -> List[str]:
+    refining = parameters.settings.refine != "none"
+    topics = chosen or list(OFFLINE_TOPICS if refining else TOPICS)
+    if "certified" in topics and not refining:
+        raise InputError("the topic certified needs --refine")
+    return topics
+
+
+def _input_topics(
+    source: InputBag, options: argparse.Namespace, parameters: Parameters
+) -> StereoTopics:
+    given, counts = [vars(options)[name] for name in StereoTopics._fields], source.listed_counts
+    # `ros2 bag record` also lists topics that never had a message.
+    silent = {topic for topic, count in counts.items() if not count and any(counts.values())}
+    types = {topic: kind for topic, kind in source.topics.items() if topic not in silent}
+    inputs = find_stereo_topics(types, given)
+    if not all(inputs) and not parameters.options.left_calibration:
+        raise InputError(
+            f"no CameraInfo beside {inputs.left_image} and {inputs.right_image}: give "
+            "--left-info and --right-info, or --left-calibration and --right-calibration"
         )
-    return 128 + signals[0] if signals else int(bool(ending) or not job.frames)
+    return inputs
+
+
+def _with_recorded_baseline(
+    parameters: Parameters, source: InputBag, inputs: StereoTopics
+) -> Parameters:
+    if parameters.options.baseline or parameters.options.left_calibration:
+        return parameters
+    baseline = recorded_baseline(source, inputs)
+    if not baseline:
+        return parameters
+    print(f"The recording gives a baseline of {1000 * baseline:.2f} mm.")
+    return parameters.changed({"baseline": baseline})
+
+
+def _with_progress(source: InputBag, topics: Set[str]) -> Generator[Record, None, None]:
+    with progress(total=sum(source.listed_counts.values()) or None, unit="message") as bar:
+        for record in source.records(topics):
+            bar.update(source.messages_read - bar.n)
+            yield record
 
 
 def _from_file(options: argparse.Namespace) -> Dict[str, Any]:
@@ -114,7 +144,7 @@ def _from_file(options: argparse.Namespace) -> Dict[str, Any]:
     return read_parameter_file(options.params_file, full_name(node) if node else None, print)
 
 
-def _carried(source: InputBag, patterns: List[str], outputs: List[str]) -> List[str]:
+def _carried(source: InputBag, patterns: List[str], outputs: List[str]) -> Set[str]:
     chosen = set()
     for pattern in patterns:
         matching = fnmatch.filter(source.topics, pattern)
@@ -123,7 +153,7 @@ def _carried(source: InputBag, patterns: List[str], outputs: List[str]) -> List[
         chosen.update(matching)
     for topic in sorted(chosen.intersection(outputs)):
         print(f"The recorded {topic} is replaced; to keep it too, pass --namespace.")
-    return sorted(chosen.difference(outputs))
+    return chosen.difference(outputs)
 
 
 def _summarise(job: Reprocessor, parameters: Parameters, seconds: float, output: Path) -> None:
@@ -138,3 +168,23 @@ def _summarise(job: Reprocessor, parameters: Parameters, seconds: float, output:
     if not pairer.paired and pairer.skew is not None:
         print(f"  {skew_advice(pairer.skew, parameters.options)}")
     print(f"Wrote {job.frames} frames to {output} at {job.frames / seconds:.0f} frames a second.")
+
+
+def _tell_losses(source: InputBag, job: Reprocessor, output: Path, interrupted: bool) -> None:
+    lines = [f"Note: {note}." for note in source.notes]
+    if source.damage:
+        lines += ["The input is damaged:", *(f"  {one}" for one in source.damage[:_DAMAGE_SHOWN])]
+        if len(source.damage) > _DAMAGE_SHOWN:
+            lines.append(f"  and {len(source.damage) - _DAMAGE_SHOWN} more")
+    reached = f"bag time {job.last_time / 1e9:.3f} s"
+    if interrupted:
+        lines.append(
+            f"Stopped at {reached}: interrupted. "
+            f"The {job.frames} frames before that are in {output}."
+        )
+    elif source.damage:
+        lines.append(f"The {job.frames} frames that are intact, up to {reached}, are in {output}.")
+    if job.frames == sum(job.refusals.values()):
+        lines.append("No frame was usable.")
+    for line in lines:
+        print(line, file=sys.stderr)

@@ -1,15 +1,16 @@
 import argparse
 import functools
+import itertools
 from pathlib import Path
 from typing import Tuple
 
-from tqdm import trange
-
 from ..bags.simulated import write_drive
 from ..bags.writing import OutputBag
+from ..presentation.progress import progress
 from ..simulation import DEMO_ROOM, Frame, Pose, Sensor, furnished_room, tour
 from .bag import add_storage
 from .options import positive
+from .signals import deferred_signals
 
 _RATE = 30
 _LAP = 60  # frames
@@ -22,14 +23,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_storage(parser)
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> int:
     sensor, room, poses = Sensor(), furnished_room(options.room % 2**32), tour(_LAP)
 
     @functools.lru_cache(maxsize=None)
     def view(index: int) -> Tuple[Pose, Frame]:
         return poses[index], sensor.capture(room, poses[index], index)
 
-    with OutputBag(options.output, options.storage) as out:
-        drive = (view(number % _LAP) for number in trange(options.frames, unit="frame"))
-        write_drive(out, drive, sensor.camera, _RATE)
-    print(f"Wrote {options.frames} stereo frames, their calibration and TF to {options.output}.")
+    with deferred_signals() as stopped, OutputBag(options.output, options.storage) as out:
+        numbers = itertools.takewhile(lambda _: not stopped, range(options.frames))
+        drive = (view(n % _LAP) for n in progress(numbers, total=options.frames, unit="frame"))
+        count = write_drive(out, drive, sensor.camera, _RATE)
+    print(f"Wrote {count} stereo frames, their calibration and TF to {options.output}.")
+    return stopped[0] if stopped else 0

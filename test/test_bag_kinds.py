@@ -1,0 +1,201 @@
+"""Healthy recordings, as different recorders write them."""
+
+import collections
+import contextlib
+import sqlite3
+import tarfile
+
+import numpy as np
+import pytest
+import yaml
+from support import pairs
+
+pytest.importorskip("rosbags")
+from mcap.reader import make_reader
+from mcap.writer import Writer as McapWriter
+from rosbags import rosbag1
+from rosbags.rosbag2 import Reader
+from rosbags.typesys import Stores, get_typestore
+from support.bags import (
+    PAIRS,
+    assert_right_clouds,
+    camera_messages,
+    converted,
+    frames,
+    read,
+    record,
+    run,
+)
+
+from stereo_conf_node.bags.message_types import TYPES, BagMessages
+from stereo_conf_node.bags.simulated import START
+from stereo_conf_node.stream.messages import TOPICS
+
+KINDS = {
+    "sqlite3": lambda bag: bag,
+    "bare db3": lambda bag: bag / "in.db3",
+    "mcap": lambda bag: converted(bag, bag / "new"),
+    "bare mcap": lambda bag: converted(bag, bag / "new") / "new.mcap",
+    "zstd files": lambda bag: converted(bag, bag / "new", "sqlite3", "zstd"),
+    "zstd chunks": lambda bag: converted(bag, bag / "new", "mcap", "zstd", "storage"),
+    "zstd messages": lambda bag: converted(bag, bag / "new", "mcap", "zstd", "message"),
+    "ros 1": lambda bag: converted(bag, bag / "old.bag"),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_bag_gives_the_same_outputs(tmp_path, capsys, kind):
+    assert run(KINDS[kind](record(tmp_path / "in")), tmp_path / "out") == 0
+    assert "4 pairs, 0 unpaired images" in capsys.readouterr().out
+    assert_right_clouds(tmp_path / "out")
+    with Reader(tmp_path / "out") as reader:
+        assert all(reader.topics[f"/{topic}"].msgcount == 4 for topic in [*TOPICS, "tf"])
+        (qos,) = reader.topics["/tf_static"].connections[0].ext.offered_qos_profiles
+    assert qos.durability.name == "TRANSIENT_LOCAL"
+    assert read(tmp_path / "out", "/disparity")[0].header.stamp.sec == START // 10**9
+
+
+def counts(path):
+    with Reader(path) as reader:
+        found = collections.Counter(connection.topic for connection, _, _ in reader.messages())
+        assert found == {name: one.msgcount for name, one in reader.topics.items() if one.msgcount}
+    return found
+
+
+@pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
+def test_the_releases_bags_open_whole(tmp_path, storage):
+    with tarfile.open(pairs.ROOT / "test/data/bags_0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    old = tmp_path / storage
+    assert run(old, tmp_path / "out", "--namespace", "new", "--storage", storage) == 0
+    assert frames(tmp_path / "out", "/new/points2") == [0, 1]
+    with Reader(old) as before, Reader(tmp_path / "out") as after:
+        stored, carried = (
+            sorted((c.topic, time, bytes(data), c.ext) for c, time, data in reader.messages())
+            for reader in (before, after)
+        )
+    assert len(stored) == 21 and [one for one in carried if one[0][:4] != "/new"] == stored
+
+
+def test_the_mcap_package_finds_every_message_through_our_indexes(tmp_path):
+    with (record(tmp_path / "in", "mcap", 60) / "in.mcap").open("rb") as file:
+        reader = make_reader(file, validate_crcs=True)
+        summary = reader.get_summary()
+        assert len(summary.chunk_indexes) > 1 and summary.statistics.message_count == 301
+        assert len(list(reader.iter_messages("/left/image_rect"))) == 60
+        assert next(reader.iter_metadata()).name == "rosbag2"
+
+
+@pytest.mark.parametrize("sources", ["", "option", "poses"])
+def test_a_realsense_viewer_recording(tmp_path, capsys, sources):
+    ros1, sensor = get_typestore(Stores.ROS1_NOETIC), "/device_0/sensor_0"
+    with rosbag1.Writer(tmp_path / "in.bag") as writer:
+
+        def write(topic, message, tail=b"", time=1):
+            kind = message.__msgtype__
+            data = bytes(TYPES.cdr_to_ros1(TYPES.serialize_cdr(message, kind), kind))
+            writer.write(writer.add_connection(topic, kind, typestore=ros1), time, data + tail)
+
+        make, messages = BagMessages().make, camera_messages(0)
+        if sources == "option":
+            write(f"{sensor}/option/Stereo Baseline/value", make("std_msgs/msg/Float32", data=50))
+        for number, side, x in (1, "left", 0), (2, "right", -0.05):
+            stream, info = f"{sensor}/Infrared_{number}", messages[f"/{side}/camera_info"]
+            info.p, info.r, info.distortion_model = np.zeros(12), np.zeros(9), "Brown Conrady"
+            write(f"{stream}/info/camera_info", info)
+            write(f"{stream}/image/data", messages[f"/{side}/image_rect"], bytes(4), 1500)
+            if sources == "poses":
+                move = make("geometry_msgs/msg/Vector3", x=x, y=0, z=0)
+                turn = make("geometry_msgs/msg/Quaternion", x=0, y=0, z=0, w=1)
+                pose = make("geometry_msgs/msg/Transform", translation=move, rotation=turn)
+                write(f"{stream}/tf/0", pose)
+    if not sources:
+        assert run(tmp_path / "in.bag", tmp_path / "none") == 1
+        assert "set baseline" in capsys.readouterr().out
+    flags = [] if sources else ["--baseline", 0.05]
+    assert run(tmp_path / "in.bag", tmp_path / "out", *flags) == 0
+    assert frames(tmp_path / "out") == [0] and " " not in "".join(counts(tmp_path / "out"))
+    (carried,) = read(tmp_path / "out", f"{sensor}/Infrared_2/image/data")
+    assert carried.data.tobytes() == PAIRS[0][1].tobytes()
+
+
+def test_ros_1_types_are_carried_migrated_or_skipped_with_a_note(tmp_path, capsys):
+    ros1 = get_typestore(Stores.ROS1_NOETIC)
+    header_bytes = bytes(12) + b"\1\0\0\0a"
+    extras = {
+        "/wheel": ("robot/msg/Wheel", "Header header\nint32 ticks", header_bytes + b"\7\0\0\0"),
+        "/arm": ("robot/msg/Arm", "robot/Joint joint", bytes(4)),
+        "/older": ("std_msgs/msg/ColorRGBA", "float32 r\nfloat32 g", b"\0\0\x80?" * 2),
+    }
+    with rosbag1.Writer(tmp_path / "in.bag") as writer:
+        for topic, message in camera_messages(0).items():
+            kind = message.__msgtype__
+            data = TYPES.cdr_to_ros1(TYPES.serialize_cdr(message, kind), kind)
+            writer.write(writer.add_connection(topic, kind, typestore=ros1), START, data)
+        for topic, (kind, text, data) in extras.items():
+            writer.write(writer.add_connection(topic, kind, msgdef=text, md5sum="0"), START, data)
+    assert run(tmp_path / "in.bag", tmp_path / "out") == 0
+    assert (
+        "/arm is skipped: its definition of robot/msg/Arm is incomplete" in capsys.readouterr().err
+    )
+    (wheel,), (colour,) = read(tmp_path / "out", "/wheel"), read(tmp_path / "out", "/older")
+    assert (wheel.header.frame_id, wheel.ticks, colour.g, colour.b) == ("a", 7, 1, 0)
+
+
+@pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
+def test_topics_that_cannot_be_decoded_are_carried(tmp_path, capsys, storage):
+    file = record(tmp_path / "in") / "in.db3"
+    with contextlib.closing(sqlite3.connect(file)) as database, database:
+        database.executescript(
+            """
+            INSERT INTO topics VALUES
+                (90, '/dock/_service_event', 'a/srv/Dock_Event', 'cdr', '', 'H'),
+                (91, '/arm', 'a/msg/Arm', 'cdr', '[', ''),
+                (92, '/silent', 'a/msg/Un', 'cdr', '', ''),
+                (93, '/json', 'Log', 'json', '', '');
+            INSERT INTO message_definitions VALUES
+                (90, 'a/srv/Dock', 'ros2msg', 'int32 bay\n---', 'H'),
+                (91, 'a/msg/Arm', 'ros2msg', 'a/Joint joint', ''),
+                (92, 'a/msg/Un', 'unknown', '', '');
+            INSERT INTO messages VALUES (90, 90, 1, x'00010000'), (91, 91, 1, x'00010000');
+            """
+        )
+    assert run(file, tmp_path / "out", "--storage", storage) == 0
+    assert "/json is skipped: it holds 'json' data" in capsys.readouterr().err
+    found = counts(tmp_path / "out")
+    assert (found["/dock/_service_event"], found["/arm"], found["/points2"]) == (1, 1, 4)
+    assert "/silent" in (tmp_path / "out/metadata.yaml").read_text()
+
+
+def test_qos_that_differs_between_metadata_and_storage_drops_nothing(tmp_path):
+    with contextlib.closing(sqlite3.connect(record(tmp_path / "in") / "in.db3")) as database:
+        database.executescript("UPDATE topics SET offered_qos_profiles = ''")
+    assert run(tmp_path / "in", tmp_path / "out") == 0 and counts(tmp_path / "out")["/tf_static"]
+    with Reader(tmp_path / "out") as reader:
+        (qos,) = reader.topics["/tf_static"].connections[0].ext.offered_qos_profiles
+    assert qos.durability.name == "TRANSIENT_LOCAL"
+
+
+def test_qos_is_written_as_humble_reads_it(tmp_path):
+    run(converted(record(tmp_path / "in"), tmp_path / "jazzy"), tmp_path / "out")
+    (fields,) = yaml.safe_load((tmp_path / "out/metadata.yaml").read_text()).values()
+    topics = [entry["topic_metadata"] for entry in fields["topics_with_message_count"]]
+    (text,) = filter(None, (topic["offered_qos_profiles"] for topic in topics))
+    assert (fields["version"], yaml.safe_load(text)[0]["durability"]) == (8, 1)
+
+
+def test_an_mcap_file_without_chunks_or_a_summary(tmp_path):
+    with Reader(record(tmp_path / "in")) as reader, (tmp_path / "bare.mcap").open("wb") as file:
+        writer = McapWriter(file, use_chunking=False, repeat_channels=False, repeat_schemas=False)
+        writer.start()
+        ids = {
+            c.id: writer.register_channel(
+                c.topic, "cdr", writer.register_schema(c.msgtype, "", b"")
+            )
+            for c in reader.connections
+        }
+        for connection, time, data in reversed(list(reader.messages())):
+            writer.add_message(ids[connection.id], time, data, time)
+        writer.finish()
+    assert run(tmp_path / "bare.mcap", tmp_path / "out") == 0
+    assert frames(tmp_path / "out") == [0, 1, 2, 3]
