@@ -1,18 +1,23 @@
 """A frame's path, from two images to trusted depth."""
 
-from typing import TYPE_CHECKING, Iterable, Optional
+import functools
+from typing import TYPE_CHECKING, AbstractSet, Any, Iterable, NamedTuple, Optional, Tuple
 
 import numpy as np
 
 from .backends import require_numba, start_engine
-from .backends.engine import Engine, Program
+from .backends.engine import Engine, Program, Projection, Selection, Warp
 from .backends.tables import probability_of, smoothing_weights
 from .camera import Camera
 from .errors import InputError
+from .geometry.inquiry import Inquiry, Matched
+from .geometry.lenses import Lenses
+from .geometry.misalignment import Misalignment
+from .geometry.views import View, possible_views, warp_for
 from .history import History
 from .images import check_pair
 from .model import load_model
-from .refusal import frame_quality, refusal_reason
+from .refusal import frame_quality
 from .result import Result, refused, wanted_outputs
 from .selection import projection_for, selection_for
 from .settings import RULES, Settings, checked_settings
@@ -23,8 +28,14 @@ if TYPE_CHECKING:
     from .settings import Keywords
 
 
+class _Request(NamedTuple):
+    wanted: AbstractSet[str]
+    projection: Projection
+    selection: Selection
+
+
 class Matcher:
-    """Matches rectified pairs. The keywords are those of `settings.Settings`."""
+    """Matches stereo pairs. The keywords are those of `settings.Settings`."""
 
     def __init__(self, **settings: "Unpack[Keywords]") -> None:
         self.settings = checked_settings(settings)
@@ -37,33 +48,48 @@ class Matcher:
         right: np.ndarray,
         camera: Optional[Camera] = None,
         outputs: Optional[Iterable[str]] = None,
+        lenses: Optional[Lenses] = None,
     ) -> Result:
-        """`outputs` names the arrays to build; by default, all that the arguments allow."""
+        """`outputs` names the arrays to build; by default, all that the arguments allow.
+
+        With `lenses` the images may be raw. `camera` and the result describe the rectified pair.
+        """
         check_pair(left, right)
         settings, engine = self.settings, self.engine
-        wanted = wanted_outputs(outputs, camera, settings)
-        projection = projection_for(camera, left.shape)
-        selection = selection_for(settings, camera)
+        request = _request(settings, camera, left.shape, outputs)
+        views = possible_views(left.shape, camera, lenses, settings.rectify)
 
         with self._history.turn(), engine.frame(left.shape) as geometry:
-            images = engine.load(geometry, left, right)
-            matches = engine.search(images)
-            grades = engine.grade(matches)
-            cut = engine.select(grades, selection)
-            emitted = engine.emit(cut, projection, wanted)
+            run = functools.partial(self._run, engine.load(geometry, left, right), request)
+            # One run, unless it shows that the cameras do not stand as they did.
+            trial, verdict = self._history.check(Inquiry(run, left, right, settings), views)
 
-            # The frame is checked last, so that a GPU gets all of its work before any wait.
-            quality = frame_quality(emitted.histogram)
-            if quality < settings.min_quality:
-                problem = refusal_reason(left, right, settings)
-            else:
-                problem = self._history.misalignment(left, right, quality, settings)
-
-        trusted_share = emitted.trusted_count / left.size
+        emitted = trial.matched.emitted
         result = Result(
-            True, "", quality, trusted_share, probability_of(emitted.cut), **emitted.arrays
+            usable=True,
+            reason="",
+            quality=trial.matched.quality,
+            trusted_share=emitted.trusted_count / left.size,
+            cut_confidence=probability_of(emitted.cut),
+            row_error=verdict.row_error,
+            warning=verdict.warning,
+            rectified=trial.view.is_raw,
+            **emitted.arrays,
         )
-        return refused(problem, left.shape, result) if problem else result
+        return refused(verdict.problem, left.shape, result) if verdict.problem else result
+
+    def _run(self, loaded: Any, request: _Request, warp: Optional[Warp]) -> Matched:
+        """The stages. What checks the frame is read last, so a GPU gets all work before a wait."""
+        engine = self.engine
+        images = engine.resample(loaded, warp) if warp else loaded
+        matches = engine.search(images)
+        grades = engine.grade(matches)
+        if warp:
+            grades = engine.confine(grades, warp)
+        probes = engine.probe(grades)
+        cut = engine.select(grades, request.selection)
+        emitted = engine.emit(cut, request.projection, request.wanted)
+        return Matched(emitted, frame_quality(emitted.histogram), probes)
 
     @property
     def backend(self) -> str:
@@ -81,7 +107,21 @@ class Matcher:
     def warm_up(self) -> None:
         """Compile every kernel now, so that the first frame does not wait."""
         blank = np.zeros((64, 64), np.uint8)
-        self.match(blank, blank, Camera(1.0, 1.0, 0.0, 0.0, 1.0))
+        camera = Camera(1.0, 1.0, 0.0, 0.0, 1.0)
+        request = _request(self.settings, camera, blank.shape, None)
+        warp = warp_for(View(blank.shape, camera), Misalignment(offset=1.0))
+        with self._history.turn(), self.engine.frame(blank.shape) as geometry:
+            self._run(self.engine.load(geometry, blank, blank), request, warp)
+
+
+def _request(
+    settings: Settings,
+    camera: Optional[Camera],
+    shape: Tuple[int, ...],
+    outputs: Optional[Iterable[str]],
+) -> _Request:
+    wanted = wanted_outputs(outputs, camera, settings)
+    return _Request(wanted, projection_for(camera, shape), selection_for(settings, camera))
 
 
 def program_for(settings: Settings) -> Program:

@@ -1,10 +1,11 @@
 """Whether a frame is worth using, and if not, what a person can do about it."""
 
+from typing import Optional
+
 import numpy as np
 
 from .backends import constants as c
 from .backends.tables import LEVEL_PROBABILITIES
-from .geometry.alignment import measure_offset
 from .settings import Settings
 
 _RANK_PROBABILITIES = np.repeat(LEVEL_PROBABILITIES * (LEVEL_PROBABILITIES > 0.5), c.DITHERS)
@@ -17,11 +18,7 @@ def frame_quality(histogram: np.ndarray) -> float:
     return float((histogram * _RANK_PROBABILITIES).sum() / max(histogram.sum(), 1))
 
 
-def refusal_reason(left: np.ndarray, right: np.ndarray, settings: Settings) -> str:
-    return _exposure_problem(left, right) or _geometry_problem(left, right, settings)
-
-
-def _exposure_problem(left: np.ndarray, right: np.ndarray) -> str:
+def exposure_problem(left: np.ndarray, right: np.ndarray) -> str:
     samples = np.stack([left[::5, ::5], right[::5, ::5]])
     brightness, contrast = samples.mean(axis=(1, 2)), samples.std(axis=(1, 2))
     if (samples >= 250).mean() > 0.6:
@@ -39,23 +36,23 @@ def _exposure_problem(left: np.ndarray, right: np.ndarray) -> str:
     return ""
 
 
-def _geometry_problem(left: np.ndarray, right: np.ndarray, settings: Settings) -> str:
+def scene_problem(
+    left: np.ndarray, right: np.ndarray, disparity: Optional[float], settings: Settings
+) -> str:
+    """Why a well exposed pair matches badly, given the disparity that a wider search found."""
     lowest, highest = settings.min_disparity, settings.max_disparity
     if np.array_equal(left, right):
         return "the two images are identical: connect the left and the right camera, not one twice"
-    offset = measure_offset(left, right, settings)
-    if offset is None:
+    if disparity is None:
         return (
             "nothing in the left image matches the right: check for noise or a bare scene (lower "
             "the gain, turn the projector on), an object at the lens, or unrectified images"
         )
-    if offset.row_problem():
-        return offset.row_problem()
-    found = f"the scene lies at a disparity of about {offset.disparity:.0f}"
-    if offset.disparity < min(lowest, 0):
+    found = f"the scene lies at a disparity of about {disparity:.0f}"
+    if disparity < min(lowest, 0):
         return f"{found}: left and right look swapped; swap them back, or lower min_disparity"
-    if offset.disparity <= lowest:
+    if disparity <= lowest:
         return f"{found}, too far for the search from {lowest}: lower min_disparity"
-    if offset.disparity >= highest:
+    if disparity >= highest:
         return f"{found}, too near for the search to {highest}: back off, or raise num_disparities"
     return "too little of the scene has texture: turn the projector on or raise its power"

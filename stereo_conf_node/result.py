@@ -1,5 +1,6 @@
 """What the matcher returns for a frame."""
 
+import math
 from typing import AbstractSet, Any, Dict, Iterable, NamedTuple, Optional, Tuple, Union
 
 import numpy as np
@@ -30,6 +31,9 @@ class Result(NamedTuple):
     points: Array = None  # records of x, y, z and confidence, in row order
     depth: Array = None  # float32 metres; NaN where not trusted
     certified: Array = None  # bool, with `refine`: the label is optimal for the Potts model
+    row_error: float = math.nan  # RMS pixels, before correction; NaN if the scene does not show it
+    warning: str = ""  # the camera still works, but is drifting towards refusal
+    rectified: bool = False  # the images were taken as raw, and rectified here
 
 
 def refused(

@@ -35,6 +35,7 @@ class Settings(NamedTuple):
     threads: int = 0
     refine: str = "none"
     smoothness: float = 2.0
+    rectify: str = "auto"
 
     @property
     def max_disparity(self) -> int:
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
         threads: int
         refine: str
         smoothness: float
+        rectify: str
 
 
 RULES = {
@@ -80,6 +82,11 @@ RULES = {
     "min_depth": Rule("Nearer points are not trusted, in metres.", (0, 10000), live=True),
     "max_depth": Rule("Further points are not trusted, in metres.", (0, 10000), live=True),
     "cloud_step": Rule("The cloud takes every nth row and column.", (1, 16), live=True),
+    "rectify": Rule(
+        "Whether the images are raw; auto lets their name and their rows decide.",
+        choices=("auto", "always", "never"),
+        live=True,
+    ),
     "confidence_model": Rule("A file from `stereo-conf fit`; empty for the built-in model."),
     "threads": Rule("Threads of the CPU back end; 0 for one on each core.", (0, 256)),
     "refine": Rule(

@@ -76,8 +76,9 @@ def test_real_captures_equal_the_librarys_result(start_node):
         pairs.infrared(folder.name) for folder in sorted(pairs.public("infrared").iterdir())
     ]
     node, camera = start_node(), Sensor().camera
+    matcher = Matcher(backend="cpu")  # one, as the node also carries its row correction along
     for pair in captures:
-        expected = Matcher(backend="cpu").match(*pair, camera).points
+        expected = matcher.match(*pair, camera).points
         assert bytes(node.exchange(pair, camera).data) == expected.tobytes()
 
 

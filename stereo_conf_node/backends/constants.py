@@ -5,6 +5,34 @@ disparity down. A *slot* is the right-image column that a candidate points at, s
 slot = 2 x the cell's column + candidate.
 """
 
+# Resampling: a mesh gives the source of every MESH_STEP-th pixel, in 1/MESH_UNITS px. Sources
+# between its nodes are interpolated, and rounded to 1/SOURCE_STEPS px.
+MESH_STEP = 8
+MESH_UNITS = 256
+SOURCE_BITS = 5
+SOURCE_STEPS = 1 << SOURCE_BITS
+SOURCE_SHIFT = 9  # from MESH_UNITS x MESH_STEP x MESH_STEP to SOURCE_STEPS
+
+# A probe measures the row error on a square of cells, at the best of the sites in its zone.
+PROBE_SIDE = 8
+SITES_ACROSS = 8
+SITES_DOWN = 4
+PROBE_CONFIDENCE = 128  # sites with this confidence byte come first
+PROBE_SPREAD = 128  # cell steps; a cell further from the site's disparity takes the site's
+PROBE_CONTRAST = 4096  # what each image's absolute gradients are scaled to add up to
+PROBE_GAIN_BITS = 12
+MIN_PROBE_CONTRAST = 256  # bounds the gain, so that products fit 32 bits
+SHIFT_STEPS = 256  # in one pixel of row error
+MAX_SHIFT = 307  # one step of Lucas-Kanade reaches no further
+# Agreement and mismatch are the energies of the sum and the difference of both patches' vertical
+# gradients. A ratio of 5 is a correlation of 2/3.
+LOCK_RATIO = 5
+PROBE_WEIGHT = 256
+MISMATCH_PENALTY = 25  # the weight halves where the mismatch is this many times below the agreement
+# Together they are 20 times the energy of the mixed derivative in noise, and far more in texture.
+TEXTURE_RATIO = 45
+MIN_PROBE_TEXTURE = 200  # contrast times the root of that energy, over PROBE_CONTRAST
+
 # Descriptor: a blur of [1 BLUR_ACROSS 1] by [1 BLUR_DOWN 1], then a 16-bit census.
 BLUR_ACROSS = 14
 BLUR_DOWN = 4

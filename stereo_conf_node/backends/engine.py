@@ -17,12 +17,16 @@ from typing import (
 
 import numpy as np
 
+from .constants import MESH_STEP, PROBE_SIDE
+
 # What the stages hand to each other. Each back end has its own types, in its own memory.
 Images = TypeVar("Images")
 Matches = TypeVar("Matches")
 Grades = TypeVar("Grades")
 Cut = TypeVar("Cut")
 Workspace = TypeVar("Workspace")
+
+_MOST_ZONES = (10, 16)
 
 POINT = np.dtype(
     {
@@ -67,6 +71,39 @@ def geometry_of(shape: Tuple[int, ...], min_disparity: int, candidates: int) -> 
     rows, columns = blocks(height, 2), blocks(width, 2)
     max_disparity = min_disparity + candidates - 1
     return Geometry(height, width, rows, columns, candidates, min_disparity, max_disparity)
+
+
+class Warp(NamedTuple):
+    """Where the pixels of a resampled pair come from. Treat its arrays as constants."""
+
+    first_side: int  # 1 where the left image stays as it is, otherwise 0
+    mesh: np.ndarray  # int32 (side, x or y, *mesh_shape); see constants.MESH_STEP
+    spans: np.ndarray  # int32 (row of cells, side, 2): where the cells in view start and stop
+
+
+def mesh_shape(height: int, width: int) -> Tuple[int, int]:
+    return blocks(height, MESH_STEP) + 1, blocks(width, MESH_STEP) + 1
+
+
+class Probe(NamedTuple):
+    """The columns of the int32 table of probes. The first five are a row of least squares."""
+
+    locked: int  # 1 where both patches show the same thing; otherwise the weight is 0
+    x: int  # of the match, in pixels from the image's middle
+    y: int
+    xy: int
+    shift: int  # y_right - y_left, in 1/SHIFT_STEPS px
+    weight: int  # up to PROBE_WEIGHT
+    telling: int  # 1 if it is locked, or has the texture that should have locked it
+
+
+def probe_zones(geometry: Geometry) -> Tuple[int, int]:
+    """How many there are, down and across. A frame too small for a patch has none."""
+    down, across = (
+        max(blocks(cells - PROBE_SIDE - 1, PROBE_SIDE), 0)
+        for cells in (geometry.rows, geometry.columns)
+    )
+    return min(down, _MOST_ZONES[0]), min(across, _MOST_ZONES[1])
 
 
 class Selection(NamedTuple):
@@ -138,12 +175,24 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
         """Copy the pair to where the kernels read it."""
 
     @abc.abstractmethod
+    def resample(self, images: Images, warp: Warp) -> Images:
+        """Rectify and correct the pair. `images` stays as it is, for another try."""
+
+    @abc.abstractmethod
     def search(self, images: Images) -> Matches:
         """Describe, aggregate, take the top two, and check them by the reverse match."""
 
     @abc.abstractmethod
     def grade(self, matches: Matches) -> Grades:
         """Give each cell a confidence and a rank."""
+
+    @abc.abstractmethod
+    def confine(self, grades: Grades, warp: Warp) -> Grades:
+        """Take the answer from each cell that lies, or whose match lies, outside the view."""
+
+    @abc.abstractmethod
+    def probe(self, grades: Grades) -> np.ndarray:
+        """Measure the row error here and there: a table of `Probe`s, to be read after `emit`."""
 
     @abc.abstractmethod
     def select(self, grades: Grades, selection: Selection) -> Cut:

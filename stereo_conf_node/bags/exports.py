@@ -62,9 +62,8 @@ class Exports:
             self._jobs.popleft().result()
 
     def _write(self, name: str, frame: Frame) -> None:
-        assert frame.left is not None
         if self._pictures or self._video:
-            picture = preview(frame.left, frame.result, frame.camera)
+            picture = preview(frame.left_as_matched(), frame.result, frame.camera)
         try:
             if self._clouds:
                 write_ply(_with_folder(self._clouds / f"{name}.ply"), frame.result.points)

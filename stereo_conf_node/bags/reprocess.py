@@ -11,7 +11,7 @@ from ..stream.intake import Intake
 from ..stream.messages import outputs_for
 from ..stream.pairing import LEFT, QUEUE_LENGTH, RIGHT, Pair, stamp_of
 from ..stream.parameters import Parameters
-from ..stream.processor import Processor
+from ..stream.processor import Processor, describe_images
 from .backlog import Backlog
 from .exports import Exports
 from .message_types import deserialised
@@ -42,8 +42,10 @@ class Reprocessor:
         self.frames, self.last_time = 0, 0
         self.refusals: Counter = Counter()
         self.bad_messages: Counter = Counter()
+        self.remarks: Counter = Counter()  # on the frames' geometry
         self._parameters, self._exports = parameters, exports
         self._outputs = outputs_for(topics) | exports.outputs
+        self._image_topic = inputs.left_image
         self._images = {inputs.left_image: LEFT, inputs.right_image: RIGHT}
         # A list, as one CameraInfo may serve both sides.
         infos = [(inputs.left_info or "", LEFT), (inputs.right_info or "", RIGHT)]
@@ -123,10 +125,16 @@ class Reprocessor:
     def _match_next(self, out: OutputBag) -> None:
         pair, time = self._waiting.popleft()
         calibrations = self.intake.calibrations(pair)
-        frame = self.processor.process(pair, calibrations, self._parameters, self._outputs)
+        frame = self.processor.process(
+            pair, calibrations, self._parameters, self._outputs, self._image_topic
+        )
         self.frames += 1
         if not frame.result.usable:
             self.refusals[frame.result.reason] += 1
+        if frame.lenses:
+            self.remarks[describe_images(frame.result.rectified)] += 1
+        if frame.result.warning:
+            self.remarks[frame.result.warning] += 1
         for topic, message in out.messages.outputs(frame, self.topics, self._parameters.settings):
             out.write(self.topics[topic], time, message)
         self._exports.add(frame)

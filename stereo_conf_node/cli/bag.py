@@ -162,7 +162,11 @@ def _summarise(job: Reprocessor, parameters: Parameters, seconds: float, output:
         f"{pairer.paired} pairs, {pairer.unpaired} unpaired images, {job.intake.skipped} skipped "
         f"on purpose, {sum(job.refusals.values())} refused."
     )
-    for what, reasons in (("refused", job.refusals), ("messages unused", job.bad_messages)):
+    for what, reasons in (
+        ("refused", job.refusals),
+        ("messages unused", job.bad_messages),
+        ("frames", job.remarks),
+    ):
         for reason, count in reasons.most_common(_REASONS_SHOWN):
             print(f"  {count} {what}: {reason}")
     if not pairer.paired and pairer.skew is not None:

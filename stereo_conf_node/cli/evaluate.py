@@ -11,13 +11,14 @@ from ..evaluation.report import TABLES, write_report
 from ..evaluation.scenes import read_scenes
 from ..evaluation.wall import assess_wall, find_pairs
 from ..formats.files import read_pair
+from ..geometry.views import as_matched
 from ..matcher import Matcher
 from ..presentation.preview import preview
 from ..presentation.progress import progress
 from ..presentation.text_table import as_text
 from ..settings import RULES, checked_settings
 from ..stream.parameters import Parameters
-from .geometry import CALIBRATION_SETTINGS, add_focal, camera_for
+from .geometry import CALIBRATION_SETTINGS, add_focal, calibration_for
 from .options import add_settings, add_shrink, given_settings
 
 Outcome = Tuple[Dict[str, Any], Dict[str, np.ndarray]]
@@ -55,19 +56,19 @@ def _scenes(options: argparse.Namespace) -> Outcome:
 
 
 def _walls(options: argparse.Namespace) -> Outcome:
-    settings, stream_options = Parameters().changed(given_settings(options))
-    matcher, rows, rankings, pictures = Matcher(**settings._asdict()), {}, {}, {}
+    parameters = Parameters().changed(given_settings(options))
+    matcher, rows, rankings, pictures = Matcher(**parameters.settings._asdict()), {}, {}, {}
     for files in progress(find_pairs(options.folder), "matching", leave=False):
         name, (left, right) = str(files[0].relative_to(options.folder)), read_pair(*files)
-        camera = camera_for(left.shape, stream_options, options.focal)
+        camera, lenses = calibration_for(files[0], left.shape, parameters, options.focal)
         if not camera:
             raise InputError("--wall needs calibration files, or --focal with --baseline")
-        result = matcher.match(left, right)
+        result = matcher.match(left, right, camera, lenses=lenses)
         try:
             rows[name], rankings[name] = assess_wall(result, camera)
         except InputError as error:
             raise InputError(f"{files[0]}: {error}") from error
-        pictures[name] = preview(left, result, camera)
+        pictures[name] = preview(as_matched(left, camera, lenses, result.rectified), result, camera)
     curve = Ranking.pooled(rankings.values()).wrong_among_best(SHARES).tolist()
     reliability = {name: ranking.reliability().tolist() for name, ranking in rankings.items()}
     return {"walls": rows, "sparsification": {OURS: curve}, "reliability": reliability}, pictures

@@ -1,39 +1,42 @@
 import argparse
 import contextlib
+import math
 import sys
 from pathlib import Path
 
 from ..formats.files import read_pair, write_image, write_ply
+from ..geometry.views import as_matched
 from ..matcher import Matcher
 from ..presentation.preview import preview
 from ..settings import RULES
 from ..stream.parameters import Parameters
-from .geometry import CALIBRATION_SETTINGS, add_focal, camera_for
+from ..stream.processor import describe_images
+from .geometry import CALIBRATION_SETTINGS, add_focal, calibration_for
 from .options import add_settings, given_settings
 
 _OPTIONAL_FILES = ("depth.tiff", "cloud.ply", "certified.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("left", type=Path, help="the rectified left image")
-    parser.add_argument("right", type=Path, help="the rectified right image")
+    parser.add_argument("left", type=Path, help="the left image")
+    parser.add_argument("right", type=Path, help="the right image")
     parser.add_argument("-o", "--output", type=Path, default=Path("match"), metavar="FOLDER")
     add_focal(parser)
     add_settings(parser, [*CALIBRATION_SETTINGS, *RULES])
 
 
 def run(options: argparse.Namespace) -> int:
-    settings, stream_options = Parameters().changed(given_settings(options))
+    parameters = Parameters().changed(given_settings(options))
     left, right = read_pair(options.left, options.right)
-    camera = camera_for(left.shape, stream_options, options.focal)
-    matcher = Matcher(**settings._asdict())
-    result = matcher.match(left, right, camera)
+    camera, lenses = calibration_for(options.left, left.shape, parameters, options.focal)
+    matcher = Matcher(**parameters.settings._asdict())
+    result = matcher.match(left, right, camera, lenses=lenses)
 
     images = {
         "disparity.tiff": result.disparity,
         "confidence.png": result.confidence,
         "trusted.png": result.trusted.view("uint8") * 255,
-        "preview.png": preview(left, result, camera),
+        "preview.png": preview(as_matched(left, camera, lenses, result.rectified), result, camera),
     }
     if camera:
         images["depth.tiff"] = result.depth
@@ -49,6 +52,14 @@ def run(options: argparse.Namespace) -> int:
         write_ply(options.output / "cloud.ply", result.points)
 
     print(f"Matched on {matcher.engine.description}.")
+    if lenses:
+        print(f"With this calibration, {describe_images(result.rectified)}.")
+    if math.isnan(result.row_error):
+        print("This pair does not show its row error.")
+    else:
+        print(f"Row error {result.row_error:.2f} px, before any correction.")
+    if result.warning:
+        print(f"Warning: {result.warning}.", file=sys.stderr)
     print(f"Frame quality {result.quality:.2f}; {result.trusted_share:.1%} of the pixels trusted.")
     print(f"Wrote {', '.join([*images, 'cloud.ply'] if camera else images)} to {options.output}.")
     if not camera:

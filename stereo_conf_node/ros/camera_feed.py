@@ -24,6 +24,7 @@ class CameraFeed:
         self, receiver: Receiver, live: LiveParameters, mailbox: Mailbox, health: Health
     ) -> None:
         self._receiver, self._live, self._mailbox, self._health = receiver, live, mailbox, health
+        self.image_topic = ""  # the left one's, with remaps applied
         self._images: List[Input] = []
         self._infos: List[Input] = []
         if not live.current.options.left_calibration:
@@ -35,6 +36,7 @@ class CameraFeed:
         """Looks for new publishers of the topics that have been quiet for so many seconds."""
         if self._health.backend and not self._images:
             self._images = [self._image_input(side, name) for side, name in enumerate(SIDES)]
+            self.image_topic = self._images[0].topic_name
         for source in self._images + self._infos:
             if source.quiet_for >= quiet_for:
                 source.follow()

@@ -64,8 +64,13 @@ class Input:
         for qos in set(self._subscriptions) - wanted:
             self._receiver.unsubscribe(self._subscriptions.pop(qos))
 
+    @property
+    def topic_name(self) -> str:
+        """With remaps applied."""
+        return next(iter(self._subscriptions.values())).topic_name
+
     def why_silent(self) -> str:
-        name = next(iter(self._subscriptions.values())).topic_name
+        name = self.topic_name
         if not self._offered:
             return f"nothing publishes {name}: {self._where_else(name)}"
         if self._reliability == "reliable" and not any(qos.reliable for qos in self._offered):

@@ -13,7 +13,7 @@ from ..errors import InputError, StereoError
 from ..stream.health import Health
 from ..stream.mailbox import Mailbox
 from ..stream.messages import PREVIEW_OUTPUTS, outputs_for
-from ..stream.processor import Frame, Processor, describe_camera
+from ..stream.processor import Frame, Processor, describe_camera, describe_images
 from .camera_feed import CameraFeed
 from .diagnostics import Diagnostics
 from .exit_status import BAD_PARAMETER, FAULT, STOPPED
@@ -98,6 +98,7 @@ class StereoConfNode(Node):
         self.get_logger().info(f"matching on {processor.matcher.engine.description}")
         self._health.backend = processor.matcher.backend
         camera: Optional[Camera] = None
+        rectified: Optional[bool] = None
         while not self.stopping.is_set():
             job = self._mailbox.take(_POLL)
             if job is None:
@@ -109,7 +110,9 @@ class StereoConfNode(Node):
             previewing = not self._drawing and self._outputs.wants_preview()
             if previewing:
                 outputs |= PREVIEW_OUTPUTS
-            frame = processor.process(job.pair, job.calibrations, parameters, outputs)
+            frame = processor.process(
+                job.pair, job.calibrations, parameters, outputs, self._feed.image_topic
+            )
             self._matched.put(_Matched(frame, topics, time.monotonic() - started, job.arrived))
             if previewing and frame.left is not None:
                 self._drawing = True
@@ -117,6 +120,9 @@ class StereoConfNode(Node):
             if frame.camera and frame.camera != camera:
                 camera = frame.camera
                 self.get_logger().info(describe_camera(camera, parameters.settings))
+            if frame.lenses and frame.result.rectified != rectified:
+                rectified = frame.result.rectified
+                self.get_logger().info(describe_images(rectified))
 
     def _publish(self) -> None:
         for frame, topics, frame_time, arrived in iter(self._matched.get, None):

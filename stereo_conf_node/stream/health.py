@@ -1,5 +1,6 @@
 """What the node tells about itself, once a second."""
 
+import math
 import statistics
 import threading
 import time
@@ -46,7 +47,8 @@ class _Period:
     def __init__(self, before: _Counts) -> None:
         self.started, self.before = time.monotonic(), before
         self.samples: List[_Sample] = []
-        self.refusal = self.bad_input = self.lens_warning = ""
+        self.refusal = self.bad_input = self.lens_warning = self.drift = self.images = ""
+        self.row_errors: List[float] = []
 
 
 class Health:
@@ -69,6 +71,11 @@ class Health:
             period = self._period
             period.samples.append(sample)
             period.lens_warning = frame.lens_warning
+            period.drift = result.warning or period.drift
+            if frame.camera:
+                period.images = "raw" if result.rectified else "rectified"
+            if not math.isnan(result.row_error):
+                period.row_errors.append(result.row_error)
             self._published += 1
             if not result.usable:
                 self._refused += 1
@@ -101,6 +108,8 @@ class Health:
             **{name: str(count) for name, count in totals._asdict().items()},
             "budget_ms": f"{options.budget_ms:g}",
             **{name: f"{value:.3f}" for name, value in zip(_Sample._fields, usual or ())},
+            "row_error_px": f"{statistics.median(period.row_errors or [math.nan]):.3f}",
+            "input_images": period.images,
             "refusal": period.refusal,
         }
 
@@ -115,6 +124,7 @@ class Health:
             (ERROR, "unpaired", self._skew(options) if new.unpaired and not new.pairs else ""),
             (WARN, "refusing", period.refusal and "; ".join(filter(None, reasons))),
             (WARN, "dirty lens", period.lens_warning),
+            (WARN, "drifting", period.drift),
             (WARN, "losing images", _lost_images(new)),
             (WARN, "transport", "; ".join(transport)),
             (WARN, "over budget", _slowness(frame_ms, options.budget_ms)),

@@ -75,8 +75,8 @@ class Messages(abc.ABC):
 
     def preview(self, frame: Frame) -> Any:
         """The frame must have its left image, and if it was matched, the PREVIEW_OUTPUTS."""
-        assert frame.left is not None
-        return self.image("preview", frame.header, preview(frame.left, frame.result, frame.camera))
+        picture = preview(frame.left_as_matched(), frame.result, frame.camera)
+        return self.image("preview", frame.header, picture)
 
     def inputs(
         self, header: Any, pair: Tuple[np.ndarray, np.ndarray], camera: Camera

@@ -7,6 +7,8 @@ import numpy as np
 from ..camera import Camera
 from ..errors import InputError
 from ..geometry.calibration import Calibration, stereo_camera
+from ..geometry.lenses import Lenses, lenses_of
+from ..geometry.views import as_matched
 from ..matcher import Matcher
 from ..result import Result, refused
 from ..settings import Settings
@@ -22,6 +24,12 @@ class Frame(NamedTuple):
     left: Optional[np.ndarray] = None  # None if the images could not be read
     camera: Optional[Camera] = None  # None if the pair was not matched
     lens_warning: str = ""
+    lenses: Optional[Lenses] = None  # None where the calibration leaves nothing to rectify
+
+    def left_as_matched(self) -> np.ndarray:
+        """For pictures: the left image in the pixels of the result."""
+        assert self.left is not None
+        return as_matched(self.left, self.camera, self.lenses, self.result.rectified)
 
 
 class Processor:
@@ -36,6 +44,7 @@ class Processor:
         calibrations: Sequence[Optional[Calibration]],
         parameters: Parameters,
         outputs: AbstractSet[str],
+        image_topic: str = "",
     ) -> Frame:
         header = pair.left.header
         try:
@@ -45,16 +54,17 @@ class Processor:
         frozen = self._frozen.problem(left, right)
         if frozen:
             return Frame(header, refused(frozen, left.shape), left)
-        try:
-            camera = _camera(calibrations, left.shape, parameters.options.baseline)
-        except InputError as problem:
-            return Frame(header, refused(str(problem), left.shape), left)
-
         if parameters.settings != self.matcher.settings:
             self.matcher.configure(**parameters.settings._asdict())
-        result = self.matcher.match(left, right, camera, outputs)
+        try:
+            both = _both(calibrations)
+            camera = stereo_camera(*both, left.shape, parameters.options.baseline)
+            lenses = lenses_of(*both, parameters.settings.rectify, image_topic)
+            result = self.matcher.match(left, right, camera, outputs, lenses)
+        except InputError as problem:
+            return Frame(header, refused(str(problem), left.shape), left)
         lens_warning = self._lens.warning(left, right, stamp_of(pair.left))
-        return Frame(header, result, left, camera, lens_warning)
+        return Frame(header, result, left, camera, lens_warning, lenses)
 
 
 def describe_camera(camera: Camera, settings: Settings) -> str:
@@ -63,13 +73,18 @@ def describe_camera(camera: Camera, settings: Settings) -> str:
     return f"baseline {1000 * camera.baseline:.1f} mm: the search covers {nearest} to {farthest}"
 
 
-def _camera(
-    calibrations: Sequence[Optional[Calibration]], shape: Tuple[int, ...], baseline: float
-) -> Camera:
+def describe_images(rectified: bool) -> str:
+    """Which way `rectify` went, for a calibration that allows both."""
+    if rectified:
+        return "the images are taken as raw, and rectified with K, D, R and P"
+    return "the images are taken as rectified already, so K, D and R are not used"
+
+
+def _both(calibrations: Sequence[Optional[Calibration]]) -> Tuple[Calibration, Calibration]:
     left, right = calibrations
     if not left or not right:
         silent = " or ".join(f"{side}/camera_info" for side, c in zip(SIDES, calibrations) if not c)
         raise InputError(
             f"no calibration on {silent}: remap it, or set left_calibration and right_calibration"
         )
-    return stereo_camera(left, right, shape, baseline)
+    return left, right

@@ -7,11 +7,13 @@ import numba
 import numpy as np
 
 from ...errors import BackendError
-from ..engine import Engine, Geometry, Outputs, Program, Projection, Selection
+from ..engine import Engine, Geometry, Outputs, Program, Projection, Selection, Warp
 from .confidence import find_cut
 from .grading import Cut, Grades, grade
 from .images import Images, Loading
 from .outputs import Emission
+from .probe import Probing
+from .resample import Resampling, confine
 from .search import Matches, Search, VolumeSearch
 from .workers import Workers
 
@@ -39,11 +41,20 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
     def load(self, geometry: Geometry, left: np.ndarray, right: np.ndarray) -> Images:
         return self.workspace(Loading, geometry)(left, right)
 
+    def resample(self, images: Images, warp: Warp) -> Images:
+        return self.workspace(Resampling, images.geometry)(images, warp)
+
     def search(self, images: Images) -> Matches:
         return self.workspace(Search, images.geometry)(images)
 
     def grade(self, matches: Matches) -> Grades:
         return grade(self._workers, matches)
+
+    def confine(self, grades: Grades, warp: Warp) -> Grades:
+        return confine(grades, warp)
+
+    def probe(self, grades: Grades) -> np.ndarray:
+        return self.workspace(Probing, grades.matches.images.geometry)(grades)
 
     def select(self, grades: Grades, selection: Selection) -> Cut:
         return Cut(grades, selection, find_cut(grades.histogram, selection))

@@ -305,6 +305,26 @@ def lookup(typing: Any, tables: Any, indices: Any, row: Any) -> Any:
     return kind(tables, indices, types.intp), emit
 
 
+@intrinsic
+def byte_pairs(typing: Any, flat: Any, places: Any, index: Any, offset: Any) -> Any:
+    """As uint16, the two bytes of `flat` at `offset` past each of LANES places, from index on."""
+    kind = VectorType(types.uint16, LANES)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(flat)(context, builder, values[0]).data
+        base = builder.gep(data, [values[3]])
+        address = _address(context, builder, types.void(places, index), values[1:3], LANES)
+        first = builder.bitcast(address, context.get_data_type(places.dtype).as_pointer())
+        result = context.get_value_type(kind)(ir.Undefined)
+        for lane in range(LANES):
+            place = builder.load(builder.gep(first, [_I32(lane)]))
+            pair = builder.bitcast(builder.gep(base, [place]), result.type.element.as_pointer())
+            result = builder.insert_element(result, builder.load(pair, align=1), _I32(lane))
+        return result
+
+    return kind(flat, places, index, types.intp), emit
+
+
 def _rearrangement(order: Callable[[int], Sequence[int]]) -> Any:
     """An operation that picks from two vectors laid end to end, given the lanes in one."""
 

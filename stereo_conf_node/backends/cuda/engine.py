@@ -5,12 +5,14 @@ from typing import AbstractSet, Iterator, Tuple
 
 import numpy as np
 
-from ..engine import Engine, Geometry, Outputs, Program, Projection, Selection
+from ..engine import Engine, Geometry, Outputs, Program, Projection, Selection, Warp
 from .device import CupyDevice
 from .gpu import Gpu
 from .grading import Cut, Grades, Grading, Quantile
 from .images import Images, Upload
 from .outputs import Emission
+from .probe import Probing
+from .resample import Resampling
 from .search import Matches, Search
 
 
@@ -31,11 +33,20 @@ class CudaEngine(Engine[Images, Matches, Grades, Cut]):
     def load(self, geometry: Geometry, left: np.ndarray, right: np.ndarray) -> Images:
         return self.workspace(Upload, geometry)(left, right)
 
+    def resample(self, images: Images, warp: Warp) -> Images:
+        return self.workspace(Resampling, images.geometry)(images, warp)
+
     def search(self, images: Images) -> Matches:
         return self.workspace(Search, images.geometry)(images)
 
     def grade(self, matches: Matches) -> Grades:
         return self.workspace(Grading, matches.images.geometry)(matches)
+
+    def confine(self, grades: Grades, warp: Warp) -> Grades:
+        return self.workspace(Resampling, grades.images.geometry).confine(grades)
+
+    def probe(self, grades: Grades) -> np.ndarray:
+        return self.workspace(Probing, grades.images.geometry)(grades)
 
     def select(self, grades: Grades, selection: Selection) -> Cut:
         return self.workspace(Quantile, grades.images.geometry)(grades, selection)

@@ -9,6 +9,7 @@ from ..engine import IMAGE_TYPES, Program, blocks
 
 FILES = (
     "common.cuh",
+    "resample.cu",
     "describe.cu",
     "columns.cu",
     "peaks.cuh",
@@ -16,12 +17,14 @@ FILES = (
     "verify.cu",
     "neighbours.cu",
     "confidence.cu",
+    "probe.cu",
     "quantile.cu",
     "pixels.cu",
     "cloud.cu",
 )
 
 WARP = 32
+RESAMPLE_THREADS = 128
 DESCRIBE_THREADS, DESCRIBE_ROWS = 128, 8
 DESCRIBE_HALO = constants.CENSUS_REACH + 1  # pixels that the census and the blur reach together
 DESCRIBE_SLOTS = DESCRIBE_THREADS - 2 * DESCRIBE_HALO - 1  # a cell has a second column

@@ -1,0 +1,166 @@
+"""Rectification and row correction, and the limits of the view. See cuda_kernels/resample.cu."""
+
+from typing import Tuple
+
+import numpy as np
+
+from ...runtime.jit import inline, kernel
+from .. import constants as c
+from ..engine import Geometry, Warp, blocks
+from .buffers import LEFT, MARGIN, RIGHT, aligned, pitch_of
+from .cells import repeat_edges
+from .grading import Grades
+from .images import Images
+from .simd import LANES, Vector, byte_pairs, columns, convert, load, smallest, store, where
+from .workers import Workers
+
+_X, _Y = 0, 1
+_FRACTION = c.SOURCE_STEPS - 1
+
+_SCATTERED = -1
+
+
+class Resampling:
+    """Most vectors of a mild warp read one run of pixels, so those are found once for each warp."""
+
+    def __init__(self, workers: Workers, geometry: Geometry) -> None:
+        self._workers, self._geometry = workers, geometry
+        self._bands = workers.bands(geometry.height)
+        shape = (2, geometry.height, 2 * pitch_of(geometry))
+        self._pixels = aligned(shape, np.uint8)
+        self._sources = aligned(shape, np.int32)  # of each pixel: its upper left neighbour
+        self._fractions = aligned((2, *shape), np.uint8)  # x, then y
+        self._runs = aligned((*shape[:2], blocks(geometry.width, LANES)), np.int32)
+        self._mesh = np.zeros(0, np.int32)
+
+    def __call__(self, images: Images, warp: Warp) -> Images:
+        tables = self._sources, self._fractions, self._runs
+        if warp.mesh is not self._mesh:
+            _tabulate(self._geometry, warp.first_side, warp.mesh, *tables)
+            self._mesh = warp.mesh
+        rest = (warp.first_side, images.pixels.reshape(2, -1), *tables, self._pixels)
+        if warp.first_side == RIGHT:
+            self._pixels[LEFT] = images.pixels[LEFT]
+        self._workers.each(lambda band: _resample(self._geometry, *band, *rest), self._bands)
+        return Images(self._geometry, self._pixels)
+
+
+def confine(grades: Grades, warp: Warp) -> Grades:
+    geometry, cells = grades.matches.images.geometry, grades.matches.cells
+    _confine(geometry, warp.spans, cells.smoothed, cells.rank, cells.confidence, grades.histogram)
+    return grades
+
+
+@kernel
+def _tabulate(
+    geometry: Geometry,
+    first_side: int,
+    mesh: np.ndarray,
+    sources: np.ndarray,
+    fractions: np.ndarray,
+    runs: np.ndarray,
+) -> None:
+    pitch = sources.shape[2]
+    for side in range(first_side, 2):
+        for y in range(geometry.height):
+            for x in range(geometry.width):
+                column, across = _source(mesh[side, _X], y, x, geometry.width)
+                row, down = _source(mesh[side, _Y], y, x, geometry.height)
+                sources[side, y, x] = row * pitch + column
+                fractions[_X, side, y, x], fractions[_Y, side, y, x] = across, down
+            for x in range(0, geometry.width, LANES):
+                first = sources[side, y, x]
+                is_run = first % pitch + LANES < pitch
+                for lane in range(min(LANES, geometry.width - x)):
+                    is_run &= sources[side, y, x + lane] == first + lane
+                runs[side, y, x // LANES] = first if is_run else _SCATTERED
+
+
+@inline
+def _source(nodes: np.ndarray, y: int, x: int, size: int) -> Tuple[int, int]:
+    """Along one axis: the first of the two pixels to blend, and the second one's weight."""
+    (row, down), (column, across) = divmod(y, c.MESH_STEP), divmod(x, c.MESH_STEP)
+    up = c.MESH_STEP - down
+    before = nodes[row, column] * up + nodes[row + 1, column] * down
+    after = nodes[row, column + 1] * up + nodes[row + 1, column + 1] * down
+    exact = before * (c.MESH_STEP - across) + after * across
+    steps = min(max(exact >> c.SOURCE_SHIFT, 0), (size - 1) * c.SOURCE_STEPS - 1)
+    return steps >> c.SOURCE_BITS, steps & _FRACTION
+
+
+@kernel
+def _resample(
+    geometry: Geometry,
+    start: int,
+    stop: int,
+    first_side: int,
+    images: np.ndarray,
+    sources: np.ndarray,
+    fractions: np.ndarray,
+    runs: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    pitch = out.shape[2]
+    for side in range(first_side, 2):
+        image = images[side]
+        for y in range(start, stop):
+            for x in range(0, geometry.width, LANES):
+                at, run = (side, y, x), runs[side, y, x // LANES]
+                if run == _SCATTERED:
+                    upper = byte_pairs(image, sources, at, 0)
+                    lower = byte_pairs(image, sources, at, pitch)
+                    corners = upper & 255, upper >> 8, lower & 255, lower >> 8
+                else:
+                    corners = (
+                        _widened(image, run),
+                        _widened(image, run + 1),
+                        _widened(image, run + pitch),
+                        _widened(image, run + pitch + 1),
+                    )
+                across = convert(load(fractions, (_X, side, y, x)), np.uint16)
+                down = convert(load(fractions, (_Y, side, y, x)), np.uint16)
+                # Dropping two bits between the blends keeps the second within 16.
+                top = _blend(corners[0], corners[1], across) >> 2
+                bottom = _blend(corners[2], corners[3], across) >> 2
+                store(out, at, _blend(top, bottom, down) + 128 >> 8)
+
+
+@inline
+def _widened(image: np.ndarray, start: int) -> Vector:
+    return convert(load(image, (start,)), np.uint16)
+
+
+@inline
+def _blend(first: Vector, second: Vector, weight: Vector) -> Vector:
+    return (first << c.SOURCE_BITS) + (second - first) * weight
+
+
+@kernel
+def _confine(
+    geometry: Geometry,
+    spans: np.ndarray,
+    disparities: np.ndarray,
+    ranks: np.ndarray,
+    confidences: np.ndarray,
+    histogram: np.ndarray,
+) -> None:
+    for row in range(geometry.rows):
+        left, right = spans[row, LEFT], spans[row, RIGHT]
+        for x in range(0, geometry.columns, LANES):
+            at, column = (row, MARGIN + x), convert(columns(), np.int16) + x
+            whole = convert(convert(load(disparities, at), np.uint16) >> 6, np.int16)
+            match = 2 * column - geometry.min_disparity - whole >> 1
+            match = min(max(match, 0), geometry.columns - 1)
+            seen = (column >= left[0]) & (column < left[1])
+            seen &= (match >= right[0]) & (match < right[1])
+            if smallest(where(seen, columns() | 1, 0)):
+                continue
+            before = ranks[row, MARGIN + x :]
+            store(confidences, at, where(seen, load(confidences, at), 0))
+            for lane in range(min(LANES, geometry.columns - x)):
+                if confidences[row, MARGIN + x + lane] == 0:
+                    histogram[before[lane]] -= 1
+                    before[lane] %= c.DITHERS
+                    histogram[before[lane]] += 1
+        repeat_edges(ranks, row, geometry.columns)
+        repeat_edges(confidences, row, geometry.columns)

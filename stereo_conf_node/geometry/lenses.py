@@ -1,0 +1,87 @@
+"""Raw cameras, and where each rectified pixel lies in their images."""
+
+import functools
+import math
+import re
+from typing import NamedTuple, Optional
+
+import cv2
+import numpy as np
+
+from .calibration import NO_ROTATION, Calibration, Lens, Numbers
+
+# How many coefficients OpenCV takes for each of ROS's models. Missing ones are zero.
+_COEFFICIENTS = {"plumb_bob": 14, "rational_polynomial": 14, "equidistant": 4}
+_CALLED_RECTIFIED = re.compile(r"(?<![a-z])rect", re.IGNORECASE)
+_SAME = 0.01  # pixels
+
+
+class Lenses(NamedTuple):
+    """Both cameras before rectification."""
+
+    left: Lens
+    right: Lens
+    likely_raw: bool = True  # what `rectify: auto` presumes until the images say otherwise
+
+
+@functools.lru_cache(maxsize=4)  # a camera sends the same with every frame
+def lenses_of(left: Calibration, right: Calibration, rectify: str, name: str) -> Optional[Lenses]:
+    """None if there is nothing to rectify. `name` is that of the images' topic or file."""
+    if not left.lens or not right.lens:
+        return None
+    if rectify != "always" and _is_rectified(left) and _is_rectified(right):
+        return None
+    if _CALLED_RECTIFIED.search(name):
+        return Lenses(left.lens, right.lens, likely_raw=left.derived)
+    # Ideal lenses differ from P only in scale and centre, which the images cannot reveal.
+    is_bent = not (left.lens.ideal and right.lens.ideal)
+    return Lenses(left.lens, right.lens, is_bent or left.derived or "raw" in name.lower())
+
+
+def lens_problem(lenses: Lenses) -> str:
+    """Why these lenses' images cannot be rectified, if that is so."""
+    for side, lens in (("left", lenses.left), ("right", lenses.right)):
+        if lens.model not in _COEFFICIENTS:
+            return (
+                f"the {side} distortion model is {lens.model!r}: calibrate with one of "
+                f"{', '.join(_COEFFICIENTS)}; for rectified images, set rectify to never"
+            )
+        if any(lens.distortion[_COEFFICIENTS[lens.model] :]):
+            return (
+                f"the {side} D has {len(lens.distortion)} coefficients, too many for "
+                f"{lens.model}: correct the distortion model"
+            )
+        numbers = (lens.fx, lens.fy, lens.cx, lens.cy, *lens.distortion, *lens.rotation)
+        is_valid = all(map(math.isfinite, numbers)) and lens.fx > 0 and lens.fy > 0
+        if not is_valid or not _is_rotation(lens.rotation):
+            return f"the {side} {lens} needs a valid K, D and R: calibrate the camera"
+    return ""
+
+
+def sources(lens: Lens, projection: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The raw x and y of each pixel of the camera with that 3x3 matrix: float32 (2, y, x)."""
+    distortion = np.zeros(_COEFFICIENTS[lens.model])
+    given = lens.distortion[: len(distortion)]
+    distortion[: len(given)] = given
+    module = cv2.fisheye if lens.model == "equidistant" else cv2
+    rotation = np.reshape(lens.rotation, (3, 3)).astype(float)
+    return np.stack(
+        module.initUndistortRectifyMap(
+            lens.matrix.astype(float), distortion, rotation, projection, (columns, rows), cv2.CV_32F
+        )
+    )
+
+
+def _is_rectified(one: Calibration) -> bool:
+    lens = one.lens
+    if not lens or not lens.ideal:
+        return False
+    differences = (lens.fx - one.fx, lens.fy - one.fy, lens.cx - one.cx, lens.cy - one.cy)
+    return max(map(abs, differences)) < _SAME
+
+
+def _is_rotation(rows: Numbers) -> bool:
+    if len(rows) != len(NO_ROTATION):
+        return False
+    matrix = np.reshape(rows, (3, 3))
+    return bool(np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01))
