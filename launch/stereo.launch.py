@@ -1,4 +1,4 @@
-"""The node on any rectified pair, with optional recording and RViz."""
+"""The node on any stereo pair, with optional recording and RViz."""
 
 import os
 from pathlib import Path
