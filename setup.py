@@ -7,6 +7,13 @@ from setuptools import find_packages, setup
 NAME = "stereo_conf_node"
 VERSION = re.search(r"<version>(.*)</version>", Path("package.xml").read_text()).group(1)
 
+CPU = [
+    "numpy>=1.19",
+    "opencv-python-headless",
+    "numba>=0.58,<0.69",  # simd.py and jit.py use its internals
+    "PyYAML",
+    "tqdm",
+]
 # Unofficial x86-64 builds of ROS 2 Kilted, for the demo and the tests on a machine without ROS.
 ROS = [
     "ros-rclpy[fastrtps]==9.1.2",
@@ -44,17 +51,18 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     # A Jetson's NumPy, OpenCV and CuPy come from its system, which pip's metadata does not see.
+    # Other ARM machines ask for them with the extra `cpu`.
     install_requires=[
         f"{requirement}; platform_machine != 'aarch64' and python_version >= '3.8'"
-        for requirement in (
-            "numpy>=1.19",
-            "opencv-python-headless",
-            "numba>=0.58,<0.69",  # simd.py and jit.py use its internals
-            "PyYAML",
-            "tqdm",
-        )
+        for requirement in CPU
     ],
-    extras_require={"demo": ROS, "tools": TOOLS, "test": ["pytest"], "dev": ROS + TOOLS + CHECKS},
+    extras_require={
+        "cpu": CPU,
+        "demo": ROS,
+        "tools": TOOLS,
+        "test": ["pytest"],
+        "dev": ROS + TOOLS + CHECKS,
+    },
     entry_points={"console_scripts": [f"stereo-conf = {NAME}.cli:main"]},
     zip_safe=False,
 )

@@ -1,17 +1,19 @@
-# Merge this into your nav2 parameters.
+# Merge this into your nav2 parameters. It adds a layer, and leaves the lidar's as it is.
 local_costmap:
   local_costmap:
     ros__parameters:
-      plugins: [voxel_layer, inflation_layer]
-      inflation_layer:
-        plugin: nav2_costmap_2d::InflationLayer
-      voxel_layer:
+      # nav2_bringup's list, with stereo_layer before the inflation. Do the same to your own.
+      plugins: [voxel_layer, stereo_layer, inflation_layer]
+      stereo_layer:
         plugin: nav2_costmap_2d::VoxelLayer
-        origin_z: 0.0
-        z_resolution: 0.05
-        z_voxels: 16 # the most that nav2 allows
-        max_obstacle_height: 0.8
+        # A camera above the top voxel clears nothing, and nav2 allows 16: these reach 1.975 m.
+        # Rays stop 10 cm short of their point, so the lowest voxel must reach that high.
+        origin_z: -0.025
+        z_resolution: 0.125
+        z_voxels: 16
+        max_obstacle_height: 1.9
         mark_threshold: 0
+        combination_method: 1 # the maximum, so that it never erases what the lidar sees
         observation_sources: stereo stereo_clearing
         # Marks what stands above the floor.
         stereo:
@@ -20,8 +22,9 @@ local_costmap:
           marking: true
           clearing: false
           min_obstacle_height: 0.04
-          max_obstacle_height: 0.8 # nav2's default of 0 drops every point
+          max_obstacle_height: 1.9 # lower it to your robot's height, to pass under tables
           obstacle_max_range: 3.0
+          expected_update_rate: 0.5 # seconds without a cloud before the costmap counts as stale
         # A source drops the points outside its heights, and floor points clear the most space.
         stereo_clearing:
           topic: /points2

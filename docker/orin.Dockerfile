@@ -9,5 +9,10 @@ COPY . /workspace/src/stereo_conf_node
 COPY docker/entrypoint /entrypoint
 WORKDIR /workspace
 RUN /entrypoint colcon build
+
+# The base image chooses Cyclone DDS, which loses clouds unless the host is tuned for it.
+# The container runs as the camera driver's user, who needs a home for the logs and the kernels.
+ENV RMW_IMPLEMENTATION=rmw_fastrtps_cpp HOME=/cache ROS_LOG_DIR=/tmp/ros_log
+RUN mkdir -m 1777 /cache
 ENTRYPOINT ["/entrypoint"]
 CMD ["ros2", "launch", "stereo_conf_node", "d435.launch.py", "camera:=false"]

@@ -7,6 +7,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
 from launch import LaunchDescription
+from stereo_conf_node.ros.transport import large_message_settings
 
 ARGUMENTS = {
     "cloud": ("/points2", "The node's cloud"),
@@ -31,6 +32,7 @@ def generate_launch_description():
         executable="octomap_server_node",
         parameters=[str(Path(__file__).parents[1] / "config" / "octomap.yaml"), frames],
         remappings=[("cloud_in", LaunchConfiguration("cloud"))],
+        additional_env=large_message_settings(),  # under Cyclone DDS, the subscriber's count
         output="screen",
     )
     return LaunchDescription([*declared, server])

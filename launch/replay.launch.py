@@ -18,7 +18,8 @@ from launch import LaunchDescription
 from stereo_conf_node.bags.topics import find_stereo_topics
 from stereo_conf_node.ros.transport import large_message_settings
 
-INPUTS = ("left_image", "right_image", "left_info", "right_info")
+IMAGES = ("left_image", "right_image")
+INPUTS = (*IMAGES, "left_info", "right_info")
 
 
 def generate_launch_description():
@@ -51,7 +52,7 @@ def start(context):
         return waiting.pop() if waiting and b"matching on" in event.text else None
 
     if found.left_image.endswith("/compressed"):
-        inputs.update({name: os.path.dirname(inputs[name]) for name in INPUTS[:2]})
+        inputs.update({name: os.path.dirname(inputs[name]) for name in IMAGES})
         inputs["image_transport"] = "compressed"
     node = PythonLaunchDescriptionSource(
         os.path.join(os.path.dirname(__file__), "stereo.launch.py")

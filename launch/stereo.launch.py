@@ -3,11 +3,14 @@
 import os
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, EmitEvent, ExecuteProcess, OpaqueFunction
+from launch.events import matches_action
+from launch.events.process import ShutdownProcess
 from launch_ros.actions import Node
 
 from launch import LaunchDescription
-from stereo_conf_node.ros.transport import distribution
+from stereo_conf_node.ros.exit_status import BAD_PARAMETER
+from stereo_conf_node.ros.transport import distribution, large_message_settings
 from stereo_conf_node.stream.messages import TOPICS
 
 CONFIG = Path(__file__).parents[1] / "config"
@@ -64,12 +67,13 @@ def start(context):
             output="screen",
             respawn=True,
             respawn_delay=2.0,
+            on_exit=give_up_on_a_bad_parameter,
         )
     ]
     if is_on("record") or is_on("record_outputs"):
         suffix = "/compressed" if given["image_transport"] == "compressed" else ""
-        topics = [given[name] + suffix * name.endswith("image") for name in INPUTS]
-        topics += ["/tf", "/tf_static"]
+        topics = [given["left_image"] + suffix, given["right_image"] + suffix]
+        topics += [given["left_info"], given["right_info"], "/tf", "/tf_static"]
         topics += [*TOPICS, "/diagnostics"] if is_on("record_outputs") else []
         actions.append(recorder([os.path.join(namespace, t) for t in topics], given["record_to"]))
     if is_on("rviz"):
@@ -81,13 +85,28 @@ def start(context):
                 namespace=namespace,
                 arguments=view,
                 parameters=[clock],
+                additional_env=large_message_settings(),
             )
         )
     return actions
 
 
+def give_up_on_a_bad_parameter(exited, _context):
+    """A process that is told to shut down is not respawned. The rest of the launch goes on."""
+    if exited.returncode != BAD_PARAMETER:
+        return None
+    return EmitEvent(event=ShutdownProcess(process_matcher=matches_action(exited.action)))
+
+
 def recorder(topics, folder):
-    command = ["ros2", "bag", "record", "--max-cache-size", str(RECORDER_CACHE)]
+    distro, command = distribution(os.environ), ["ros2", "bag", "record"]
+    # Foxy counts its cache in messages, and never writes what is left in it.
+    command += ["--max-cache-size", str(RECORDER_CACHE)] if distro > "foxy" else []
     command += ["--output", os.path.expanduser(folder)] if folder else []
-    command += ["--topics"] if distribution(os.environ) >= "jazzy" else []
-    return ExecuteProcess(cmd=command + topics, output="screen", sigterm_timeout="30")
+    command += ["--topics"] if distro >= "jazzy" else []
+    return ExecuteProcess(
+        cmd=command + topics,
+        additional_env=large_message_settings(),
+        output="screen",
+        sigterm_timeout="30",
+    )

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import os
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pytest
 from support.pairs import ROOT
 
 from stereo_conf_node.formats.parameter_files import read_parameter_file
+from stereo_conf_node.ros import realsense
 from stereo_conf_node.stream.parameters import Parameters
 
 
@@ -44,10 +46,74 @@ def started(name, **arguments):
     return visit(module.generate_launch_description()), context
 
 
+def words_of(process, context):
+    return ["".join(map(context.perform_substitution, word)) for word in process.cmd]
+
+
+def install(prefix, package, files):
+    """Puts a package where ament looks."""
+    for name, text in {f"share/ament_index/resource_index/packages/{package}": "", **files}.items():
+        (prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        (prefix / name).write_text(text)
+        (prefix / name).chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    ("version", "prefix"), [("4.51.1", "/camera"), ("4.55.1", "/camera/camera")]
+)
+def test_d435_follows_the_installed_driver(tmp_path, monkeypatch, version, prefix):
+    manifest = {"share/realsense2_camera/package.xml": f"<version>{version}</version>"}
+    install(tmp_path, "realsense2_camera", manifest)
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
+    assert realsense.topic_prefix(realsense.driver_version(os.environ)) == prefix
+    if importlib.util.find_spec("launch_ros"):
+        given = started("d435")[1].launch_configurations
+        assert given["right_info"] == f"{prefix}/infra2/camera_info"
+
+
+@pytest.mark.parametrize(("distro", "caches"), [("foxy", False), ("humble", True)])
+def test_foxy_records_without_a_cache(monkeypatch, distro, caches):
+    monkeypatch.setenv("ROS_DISTRO", distro)
+    (_, recorder), context = started("stereo", record="true")
+    assert ("--max-cache-size" in words_of(recorder, context)) == caches
+
+
+def test_a_fault_is_restarted_and_a_bad_parameter_is_not(tmp_path, monkeypatch):
+    pytest.importorskip("launch_ros")
+    starts = tmp_path / "starts"
+    node = f"#!/bin/sh\necho >> {starts}\nexit $(wc -l < {starts})\n"  # 1 at first, and then 2
+    install(tmp_path, "stereo_conf_node", {"lib/stereo_conf_node/stereo_conf_node": node})
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
+    script = (
+        "import launch, sys; service = launch.LaunchService()\n"
+        "source = launch.launch_description_sources.PythonLaunchDescriptionSource(sys.argv[1])\n"
+        "service.include_launch_description(source.get_launch_description(service.context))\n"
+        "service.run()"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script, str(ROOT / "launch/stereo.launch.py")],
+        env=dict(os.environ, ROS_LOG_DIR=str(tmp_path)),
+        cwd=tmp_path,
+        timeout=60,
+    )
+    assert len(starts.read_text()) == 2
+
+
+def test_the_nav2_layer_stands_beside_the_lidars():
+    yaml = pytest.importorskip("yaml")
+    file = yaml.safe_load((ROOT / "config/nav2_voxel_layer.yaml").read_text())
+    ours = file["local_costmap"]["local_costmap"]["ros__parameters"]
+    assert set(ours) == {"plugins", "stereo_layer"}
+    assert ours["plugins"] == ["voxel_layer", "stereo_layer", "inflation_layer"]
+    layer = ours["stereo_layer"]
+    top = layer["origin_z"] + layer["z_resolution"] * layer["z_voxels"]
+    assert top > layer["max_obstacle_height"] > 1.8 and layer["stereo"]["expected_update_rate"] > 0
+
+
 def test_d435_records_its_infrared_topics():
     (camera, node, recorder), context = started("d435", record_outputs="true", namespace="front")
     assert (camera.node_package, node.node_package) == ("realsense2_camera", "stereo_conf_node")
-    words = ["".join(map(context.perform_substitution, word)) for word in recorder.cmd]
+    words = words_of(recorder, context)
     assert {"/camera/camera/infra2/image_rect_raw", "/tf_static", "/front/points2"} <= set(words)
 
 

@@ -6,7 +6,7 @@ import sys
 from typing import List, Optional
 
 from .. import __version__
-from ..errors import StereoError
+from ..errors import StereoError, in_a_line
 
 COMMANDS = {
     "node": "run the ROS 2 node; takes --ros-args",
@@ -23,8 +23,7 @@ _INSTALL_HINTS = {
     "rclpy": 'source your ROS 2 setup file, or without ROS run `pip install ".[demo]"`',
     "matplotlib": 'run `pip install ".[tools]"`',
     **dict.fromkeys(("rosbags", "mcap", "lz4", "zstandard"), 'run `pip install ".[tools]"`'),
-    "cv2": "install python3-opencv",
-    "yaml": "install python3-yaml",
+    **dict.fromkeys(("numpy", "cv2", "yaml"), 'run rosdep, or without ROS `pip install ".[cpu]"`'),
 }
 
 
@@ -38,6 +37,11 @@ def main(arguments: Optional[List[str]] = None) -> int:
     except ModuleNotFoundError as error:
         hint = _INSTALL_HINTS.get(str(error.name), f"run `pip install {error.name}`")
         print(f"stereo-conf: this command needs {error.name}: {hint}", file=sys.stderr)
+    except ImportError as error:
+        print(
+            f"stereo-conf: a package is broken ({in_a_line(error)}): run `stereo-conf doctor`",
+            file=sys.stderr,
+        )
     except KeyboardInterrupt:
         return 130
     return 1

@@ -1,6 +1,7 @@
 import argparse
 
-from .checks import FAIL, examine
+from ..doctor import examine
+from ..doctor.finding import FAIL
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,8 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     failed = False
     for verdict, subject, fact, fix in examine():
-        print(
-            f"{verdict:5}{subject:15}{fact}" + (f"\n{'':20}fix: {fix}" if fix else ""), flush=True
-        )
+        print(f"{verdict:5}{subject:15}{fact}", flush=True)
+        if fix:
+            print(f"{'':20}fix: {fix}", flush=True)
         failed |= verdict == FAIL
     return int(failed)

@@ -59,9 +59,3 @@ def _start_ros(arguments: Optional[List[str]]) -> None:
         if any(words in repr(error) for words in _BAD_ARGUMENTS):
             raise InputError(f"ROS cannot use the arguments: {in_a_line(error)}") from error
         raise
-
-
-def middleware() -> str:
-    from rclpy.utilities import get_rmw_implementation_identifier
-
-    return get_rmw_implementation_identifier()
