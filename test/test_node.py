@@ -18,6 +18,7 @@ from support.ros import CAMERA, PATIENCE, PLANE, Bench, depth_of
 from stereo_conf_node import Matcher
 from stereo_conf_node.demo.rig import FRAME_ID, header_at
 from stereo_conf_node.presentation.preview import preview
+from stereo_conf_node.ros import transport
 from stereo_conf_node.simulation import Sensor, wall
 from stereo_conf_node.stream.messages import TOPICS
 from stereo_conf_node.stream.pairing import SIDES
@@ -66,6 +67,7 @@ def test_a_wall_on_every_topic_and_at_a_best_effort_subscriber(start_node):
     values = {item.key: item.value for item in status.values}
     assert (status.level, status.hardware_id, values["backend"]) == (b"\0", "cpu", "cpu")
     assert status.name == f"{node.namespace}/stereo_conf_node"
+    assert node.status_stamp / 1e9 == pytest.approx(time.time(), abs=PATIENCE)
     assert 0 < float(values["frame_ms"]) < float(values["latency_ms"])
     assert float(values["trusted_share"]) > 0.8
     assert "baseline 50.0 mm: the search covers 0.34 m to infinity" in node.log.read_text()
@@ -176,6 +178,35 @@ def test_reliability_chooses_the_subscriptions_qos(start_node):
     assert subscription.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
     (output,) = node.node.get_publishers_info_by_topic("points2")
     assert output.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+
+
+def test_only_subscribed_outputs_are_built(ros_environment, tmp_path):
+    tell = "import stereo_conf_node.ros.node as n; n.outputs_for = lambda t: print(t) or {'points'}"
+    with Bench(tmp_path / "log") as node:
+        node.launch({}, program=patched(tell), env=ros_environment, stdout=subprocess.PIPE)
+        node.wait_for_node()
+        node.exchange()
+        node.process.terminate()
+        assert node.process.communicate()[0] == b"['points2']\n"
+
+
+def test_a_users_profile_with_too_small_a_segment_is_named(
+    ros_environment, start_node, tmp_path, monkeypatch
+):
+    mine = tmp_path / "mine.xml"
+    mine.write_text(transport.LOCALHOST_PROFILE.read_text().replace("33554432", "300000"))
+    variable = transport.profile_variable(transport.distribution(ros_environment))
+    monkeypatch.setitem(ros_environment, variable, str(mine))
+    node = start_node(topics=[], wait=False)
+    node.listen("points2", lambda _: None)
+    node.wait_for_node()
+
+    def send():
+        node.send(PLANE, CAMERA, node.next_stamp())
+        node.spin(0.1)
+
+    status = node.status_with("transport: points2 is 0.6 MB", send)
+    assert "segment is 0.3 MB; copy segment_size" in status.message
 
 
 def test_the_preview_and_a_frozen_camera(start_node):

@@ -83,6 +83,19 @@ def test_a_frozen_camera_gives_no_depth_and_a_blind_one_its_true_reason(stream):
     assert stream(6 * FRAME)[1] == ""
 
 
+def test_a_covered_lens_is_noted_on_its_frames(make_matcher, monkeypatch):
+    monkeypatch.setattr(processor, "Matcher", lambda **_: make_matcher())
+    mailbox, worker = Mailbox(Options()), processor.Processor(PARAMETERS.settings)
+    parameters, (left, right) = Parameters(worker.matcher.settings), PLANE
+    covered, warnings = right.copy(), []
+    covered[40:] = 10
+    for second in (1, 2):
+        put(mailbox, second * 10**9, (left, covered))
+        job = mailbox.take(0)
+        warnings.append(worker.process(job.pair, job.calibrations, parameters, set()).lens_warning)
+    assert not warnings[0] and "the right lens is smeared or covered" in warnings[1]
+
+
 def test_live_changes_reach_the_very_next_frame(stream):
     cloud = stream(FRAME, changes={"baseline": 0.1})[0]["points2"]
     assert np.median(cloud.data.view("<f4")[2::4]) == pytest.approx(2, rel=0.01)

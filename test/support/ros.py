@@ -34,6 +34,7 @@ class Bench(Rig):
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_status, 50)
 
     def _on_status(self, message):
+        self.status_stamp = stamp_of(message)
         self.statuses += [s for s in message.status if s.name.startswith(f"{self.namespace}/")]
 
     def next_stamp(self):
