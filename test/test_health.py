@@ -12,7 +12,7 @@ from stereo_conf_node.stream.pairing import LEFT
 from stereo_conf_node.stream.parameters import Options
 from stereo_conf_node.stream.processor import Frame
 
-GOOD = Frame(None, Result(True, "", 0.7, 0.6, 0.9), None, Camera(1, 1, 0, 0, 1))
+GOOD = Frame(None, Result(True, "", 0.7, 0.6, 0.9, row_error=0.4), None, Camera(1, 1, 0, 0, 1))
 
 
 class Watched:
@@ -64,6 +64,8 @@ def test_every_value(node):
         "trusted_share": "0.600",
         "cut_confidence": "0.900",
         "refusal": "fog",
+        "row_error_px": "0.400",
+        "input_images": "rectified",
     }
     report = node.second()
     assert (report.level, report.state, report.values["refusal"]) == (OK, "running", "")
@@ -98,6 +100,13 @@ def test_a_dirty_lens_shows_whether_or_not_frames_are_refused(node):
     assert (report.level, report.state, report.message) == (WARN, "dirty lens", "smeared")
     report = node.second(frame=dirty._replace(result=Result(False, "fog", 0, 0, 1)))
     assert (report.level, report.state, report.message) == (WARN, "refusing", "smeared; fog")
+
+
+def test_a_drifting_camera_with_raw_images(node):
+    result = GOOD.result._replace(warning="knocked", rectified=True)
+    report = node.second(frame=GOOD._replace(result=result))
+    assert (report.level, report.state, report.message) == (WARN, "drifting", "knocked")
+    assert report.values["input_images"] == "raw"
 
 
 def test_bad_input_silence_and_a_misspelt_name(node):
