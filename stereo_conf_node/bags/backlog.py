@@ -11,6 +11,7 @@ from ..stream.pairing import LEFT, RIGHT
 from .storage.records import Record
 
 _MEMORY_BYTES = 64 << 20  # a side; the rest waits on disk
+_USUAL_LENGTH = 4  # messages that wait where neither side is late
 _FILE_BYTES = 256 << 20  # a file is closed, and so deleted, once it has been read back
 _NEAR = 20_000_000  # nanoseconds: the pairer's own queue covers a difference this small
 
@@ -76,8 +77,9 @@ class _Queue:
             self._periods[stamp // self._near] += 1
         if self._memory < _MEMORY_BYTES:
             self._memory += len(record.data)
-            # A copy, or a small message would keep its whole chunk in memory.
-            self._held.append(_Held(stamp, record._replace(data=bytes(record.data)), None))
+            if len(self._held) > _USUAL_LENGTH:  # or each would keep its whole chunk in memory
+                record = record._replace(data=bytes(record.data))
+            self._held.append(_Held(stamp, record, None))
         else:
             self._held.append(_Held(stamp, record._replace(data=b""), self._spill(record)))
 

@@ -24,6 +24,12 @@ class BagMessages(Messages):
     def data(self, topic: str, size: int) -> np.ndarray:
         return np.empty(size, np.uint8)  # a new one, as the last may still wait to be written
 
+    def contents(self, topic: str, array: np.ndarray) -> np.ndarray:
+        """A result's arrays stay as they are, so the bag takes them uncopied."""
+        if topic == "disparity":  # which is changed in its message
+            return super().contents(topic, array)
+        return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
 
 def known_channel(topic: str, type_name: str, qos: str = "", types: Any = TYPES) -> Channel:
     text, _ = types.generate_msgdef(type_name, ros_version=2)
@@ -49,6 +55,16 @@ def deserialised(record: Record) -> Any:
         return TYPES.deserialize_cdr(memoryview(record.data), record.channel.type_name)
     except (SerdeError, ValueError, IndexError) as error:
         raise InputError(f"a message on {record.channel.topic} is damaged") from error
+
+
+def recorded_stamp(record: Record) -> int:
+    """Nanoseconds, of a message that starts with a header; 0 if it is too short for one."""
+    order = "<" if record.data[1:2] == b"\1" else ">"
+    try:
+        seconds, nanoseconds = struct.unpack_from(f"{order}4xiI", record.data)
+    except struct.error:
+        return 0
+    return seconds * 10**9 + nanoseconds
 
 
 def serialised(message: Any) -> List[Bytes]:

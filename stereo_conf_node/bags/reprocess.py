@@ -4,17 +4,17 @@ import contextlib
 import posixpath
 from collections import Counter, deque
 from itertools import takewhile
-from typing import Callable, Collection, Deque, Iterable, Iterator, NamedTuple, Sequence, Tuple
+from typing import Callable, Collection, Deque, Iterable, NamedTuple, Sequence, Tuple
 
 from ..errors import InputError
 from ..stream.intake import Intake
 from ..stream.messages import outputs_for
-from ..stream.pairing import LEFT, QUEUE_LENGTH, RIGHT, Pair, stamp_of
+from ..stream.pairing import LEFT, QUEUE_LENGTH, RIGHT, Pair
 from ..stream.parameters import Parameters
 from ..stream.processor import Processor, describe_images
 from .backlog import Backlog
 from .exports import Exports
-from .message_types import deserialised
+from .message_types import deserialised, recorded_stamp
 from .reading import InputBag
 from .storage.records import Record
 from .topics import StereoTopics
@@ -89,9 +89,7 @@ class Reprocessor:
             if topic == info_topic:
                 backlog.add_info(side, record)
         if topic in self._images:
-            with self._counting_bad_messages():
-                stamp = stamp_of(deserialised(record))
-                return backlog.add_image(self._images[topic], stamp, record)
+            return backlog.add_image(self._images[topic], recorded_stamp(record), record)
         return ()
 
     def _match(self, inputs: Iterable[Tuple[int, Record]], out: OutputBag) -> None:
@@ -101,7 +99,7 @@ class Reprocessor:
                 self._match_next(out)
 
     def _take_in(self, side: int, record: Record) -> None:
-        with self._counting_bad_messages():
+        try:
             message = deserialised(record)
             if record.channel.topic not in self._images:
                 self.intake.add_info(side, message)
@@ -110,11 +108,6 @@ class Reprocessor:
             pair = self.intake.add_image(side, message, self._parameters.options)
             if pair:
                 self._waiting.append(_Waiting(pair, max(self._image_times.values())))
-
-    @contextlib.contextmanager
-    def _counting_bad_messages(self) -> Iterator[None]:
-        try:
-            yield
         except InputError as problem:
             self.bad_messages[str(problem)] += 1
 

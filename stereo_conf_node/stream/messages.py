@@ -98,7 +98,7 @@ class Messages(abc.ABC):
             encoding=_ENCODINGS[pixels.dtype.name, pixels.ndim],
             is_bigendian=0,
             step=pixels.nbytes // len(pixels),
-            data=self._copied(topic, pixels),
+            data=self.contents(topic, pixels),
         )
 
     def camera_info(
@@ -144,7 +144,7 @@ class Messages(abc.ABC):
             is_bigendian=False,
             point_step=POINT.itemsize,
             row_step=points.nbytes,
-            data=self._copied(topic, points),
+            data=self.contents(topic, points),
             is_dense=True,
         )
 
@@ -181,7 +181,8 @@ class Messages(abc.ABC):
             do_rectify=False,
         )
 
-    def _copied(self, topic: str, array: np.ndarray) -> Any:
+    def contents(self, topic: str, array: np.ndarray) -> Any:
+        """The array's bytes, as the value of a uint8[] field."""
         data = self.data(topic, array.nbytes)
         memoryview(data)[:] = array.reshape(-1).view(np.uint8).data
         return data
