@@ -62,6 +62,7 @@ def chain(move=LEFT_TO_RIGHT, **changes):
         "%YAML:1.0\n---\n" + TOOL,
         "%YAML:1.0\n" + TOOL.replace("matrix:", "matrix: !!opencv-matrix\n  dt: d"),
         ECHO.replace("p:", "P:"),
+        "```yaml\n" + TOOL.replace(" ", "\xa0") + "```\n",
         NOTICES + ECHO + "---\n" + NOTICES + ECHO[:30],
     ],
 )
@@ -119,6 +120,7 @@ def test_other_ways_to_write_a_rig_give_the_same_camera(read):
         (ECHO, "'p' holds something other than numbers"),
         (ECHO.replace("480", ""), "no 'height'"),
         ("%YAML:1.0\na: [1,\nb: 2", r"line 2, 'a: \[1,'"),
+        ("a:\n  b: 1\n\tc: 2", "line 3, 'c: 2': indent with spaces"),
         ("a: \0", "not YAML text"),
         ("# oST version 5.0 parameters\n\n[image]\n\nwidth\n640\n", "ost.txt: give left.yaml"),
         ("calib_time: 09-Jan-2012 13:57:47\nP_rect_00: 7.2e+02 0\n", "KITTI.*--focal"),

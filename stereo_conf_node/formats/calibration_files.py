@@ -179,7 +179,7 @@ def _rectified(
 
 
 def _raw_camera(fields: _Fields) -> RawCamera:
-    projection = fields.text("camera_model", "pinhole")
+    projection = fields.text("camera_model", "pinhole").lower()
     if projection != "pinhole":
         raise InputError(
             f"{fields.path} has the camera model {projection!r}: "

@@ -9,12 +9,15 @@ from ..errors import InputError
 from .files import read_bytes
 
 _QUOTED = 60  # characters of a bad line
+_CHECK = "check the indentation, colons and brackets there"
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
 
 
 def read_text(path: Path) -> str:
+    """Without the no-break spaces and code fences that come along from a web page."""
     content = read_bytes(path)
-    return "\n".join(content.decode(json.detect_encoding(content), "replace").splitlines())
+    text = content.decode(json.detect_encoding(content), "replace").replace("\xa0", " ")
+    return "\n".join("" if line.startswith("```") else line for line in text.splitlines())
 
 
 def yaml_documents(text: str, path: Path) -> Iterator[Any]:
@@ -31,12 +34,12 @@ def yaml_documents(text: str, path: Path) -> Iterator[Any]:
     except yaml.MarkedYAMLError as error:
         # A bracket or a quotation that is left open shows only later.
         left_open = "flow" in str(error.context) or "scanning" in str(error.context)
-        mark = error.context_mark if left_open else error.problem_mark
+        mark = error.context_mark if left_open and error.context_mark else error.problem_mark
         number = mark.line if mark else 0
         line = (text + "\n").split("\n")[number].strip()[:_QUOTED]
+        fix = "indent with spaces, not tabs" if "\t" in text else _CHECK
         raise InputError(
-            f"{path} is not valid YAML at line {number + 1}, {line!r}: "
-            "check the indentation, colons and brackets there"
+            f"{path} is not valid YAML at line {number + 1}, {line!r}: {fix}"
         ) from error
     except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not YAML text: check that it is the right file") from error

@@ -106,7 +106,7 @@ class McapReader:
                 elif opcode == Opcode.CHANNEL:
                     self._note_channel(mcap.Channel.read(_stream(body)))
         except _DAMAGE:
-            self._report(f"has a damaged chunk at byte {block.offset:,}, which is skipped")
+            self._report(f"has a chunk at byte {block.offset:,} whose damaged part is skipped")
         return found
 
     def _note_channel(self, channel: mcap.Channel) -> None:

@@ -12,6 +12,7 @@ from .records import Channel
 
 NAME = "metadata.yaml"
 VERSION = 8  # the newest whose QoS Humble can parse
+_DUMPER: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # it runs often, holding the GIL
 _ROOT = "rosbag2_bagfile_information"
 # Version 9 names each policy's value. Humble needs its number, which is its place here.
 _POLICIES = {
@@ -78,7 +79,7 @@ def describe(file: Path, storage: str, counts: Mapping[Channel, int], start: int
 
 
 def as_yaml(fields: Any) -> str:
-    return yaml.safe_dump(fields, sort_keys=False)
+    return yaml.dump(fields, Dumper=_DUMPER, sort_keys=False)
 
 
 def write_metadata(folder: Path, fields: Any) -> None:

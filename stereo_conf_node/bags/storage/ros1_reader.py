@@ -90,7 +90,7 @@ class Ros1Reader:
             if content.read(1):
                 raise ValueError("not a record")
         except _DAMAGE:
-            self._report(f"has a damaged chunk at byte {block.offset:,}, which is skipped")
+            self._report(f"has a chunk at byte {block.offset:,} whose damaged part is skipped")
         return found
 
     def _note_connection(self, fields: Fields, data: bytes) -> None:

@@ -91,7 +91,7 @@ class SqliteReader:
         _, topic, time, data = row or (None,) * 4
         if topic not in self._channels or not (isinstance(time, int) and isinstance(data, bytes)):
             raise sqlite3.DatabaseError("not a message")
-        return Record(self._channels[topic], time, data)
+        return Record(self._channels[topic], max(time, 0), data)  # MCAP has no negative times
 
 
 def _channels(database: sqlite3.Connection) -> Dict[int, Channel]:
