@@ -18,7 +18,6 @@ constexpr int PAIRS = (CANDIDATES + 3) / 4 * 2;
 constexpr int SLICE_PAIRS = SLICE / 2, CURVE_PAIRS = SLICES * SLICE_PAIRS;
 static_assert(MAX_AGGREGATED_COST < NO_COST && NO_COST == 0xffff, "a cost fits a half");
 
-constexpr u32 NO_KEY = 0xffffffffu;
 static_assert(CANDIDATES <= KEY_SCALE, "a candidate fits below a key's cost");
 
 // The gradient of a slot that lies off the image.

@@ -68,6 +68,7 @@ FULL_WEIGHT = 0xFFFF  # the recursive filter's two weights add up to this, in 1/
 # A key is cost x KEY_SCALE + candidate, so that ties break alike in any order of reduction.
 KEY_BITS = 8
 KEY_SCALE = 1 << KEY_BITS
+NO_KEY = 0xFFFFFFFF
 
 # Fixed-point steps in one pixel of disparity.
 CELL_STEPS = 64

@@ -1,7 +1,8 @@
-"""Cost, aggregation, top two and reverse match. See cuda_kernels/columns.cu and rows.cu.
+"""Cost, aggregation, peaks and reverse match. See cuda_kernels/columns.cu, rows.cu and peaks.cuh.
 
-A cell's whole cost curve is one vector, with a lane for each candidate. Rows stream through a
-few ring buffers, so the volume never leaves the cache.
+A vector has a lane for each candidate. The sweeps take the candidates a slice at a time, so that
+what they carry along the row stays in registers. Rows stream through a few ring buffers, so the
+volume never leaves the cache.
 """
 
 import numpy as np
@@ -9,12 +10,26 @@ import numpy as np
 from ...runtime.jit import inline
 from .. import constants as c
 from ..engine import Geometry
-from .buffers import LEFT, RIGHT, RING, Curves, Descriptors, Winners
+from .buffers import (
+    CENSUS_PLANES,
+    FILTERED_ROWS,
+    LEFT,
+    RAW_ROWS,
+    RIGHT,
+    RING,
+    Curves,
+    Descriptors,
+    Winners,
+)
 from .simd import (
+    LANES,
     Vector,
     after_two,
     convert,
+    evens,
+    first_set,
     first_two,
+    load,
     load_like,
     multiply_high,
     popcount,
@@ -26,121 +41,166 @@ from .simd import (
 )
 
 CANDIDATE, BEST, SECOND, RIVAL, BELOW, ABOVE, RIGHT_GREY = range(7)
-_VERTICAL, _HORIZONTAL = 0, 1
+_VERTICAL, _HORIZONTAL = range(2)  # rows of the weights
+_NEAR, _FAR, _ACROSS = range(3)  # rows of Curves.steps
+_COST, _CANDIDATE = range(2)  # rows of Curves.slot_bests
+# A window that starts `winner` places before the middle hides the winner and its neighbours.
+_NEAR_WINNER = np.zeros(2 * c.KEY_SCALE, np.uint16)
+_NEAR_WINNER[c.KEY_SCALE - 1 : c.KEY_SCALE + 2] = c.NO_COST
+
+
+@inline
+def weigh_row(
+    geometry: Geometry, newest: int, grey: np.ndarray, weights: np.ndarray, curves: Curves
+) -> None:
+    """Look up the weights that row `newest` brings into reach."""
+    row, steps = newest - c.VERTICAL_REACH, curves.steps
+    for x in range(0, geometry.columns, LANES):
+        middle, own = _greys(grey, newest - 1, 2 * x), _greys(grey, row, 2 * x)
+        store(steps, (_NEAR, x), abs(_greys(grey, newest, 2 * x) - middle))
+        store(steps, (_FAR, x), abs(middle - own))
+        store(steps, (_ACROSS, x + 1), abs(_greys(grey, row, 2 * x + 2) - own))
+    steps[_ACROSS, geometry.columns] = 0  # the border counts as the end cell's own grey
+    near, far = curves.near[newest % RING], curves.far[newest % RING]
+    for x in range(geometry.columns):
+        near[x] = weights[_VERTICAL, steps[_NEAR, x]]
+        far[x] = weights[_VERTICAL, steps[_FAR, x]]
+        curves.across[x + 1] = weights[_HORIZONTAL, steps[_ACROSS, x + 1]]
+    curves.across[0] = weights[_HORIZONTAL, 0]
 
 
 @inline
 def sweep_left(
     geometry: Geometry,
     newest: int,
+    index: int,
     descriptors: Descriptors,
-    weights: np.ndarray,
     curves: Curves,
     out: np.ndarray,
     lanes: Vector,
 ) -> None:
-    """Take in the costs of row `newest`, and filter the row VERTICAL_REACH above it."""
-    row, grey = newest - c.VERTICAL_REACH, descriptors.grey[LEFT]
-    inside = 0 <= newest < geometry.rows
-    carried, previous_grey = (lanes & 0) + c.BORDER_COST, grey[row % RING, 2 * geometry.columns - 2]
-    for x in range(geometry.columns - 1, -1, -1):
-        cost = (
-            _cost(descriptors, newest % RING, 2 * x, lanes)
-            if inside
-            else (lanes & 0) + c.OFF_IMAGE_COST
-        )
-        above = convert(load_like(curves.raw, (newest % 2, x, 0), lanes), np.uint16)
-        centre = convert(load_like(curves.raw, ((newest - 1) % 2, x, 0), lanes), np.uint16)
-        store(curves.raw, (newest % 2, x, 0), cost)
-        below = _three_taps(above, centre, cost, grey, newest - 1, 1, 2 * x, weights)
+    """Take in slice `index` of row `newest`, and filter the row VERTICAL_REACH above it."""
+    raw, filtered = curves.raw[index], curves.filtered[index]
+    first, inside = index * raw.shape[-1], 0 <= newest < geometry.rows
+    # A ring's oldest row makes way for the newest.
+    raw_above, raw_centre = raw[newest % RAW_ROWS], raw[(newest - 1) % RAW_ROWS]
+    far_above, far_centre = filtered[newest % FILTERED_ROWS], filtered[(newest - 2) % FILTERED_ROWS]
+    near_up, near_down = curves.near[(newest - 1) % RING], curves.near[newest % RING]
+    far_up, far_down = curves.far[(newest - 2) % RING], curves.far[newest % RING]
+    # Between these slots, a whole slice lies on the image.
+    first_whole = geometry.max_disparity
+    last_whole = first_whole + geometry.width - raw.shape[-1]
 
-        above = load_like(curves.filtered, ((row - 2) % 4, x, 0), lanes)
-        centre = load_like(curves.filtered, (row % 4, x, 0), lanes)
-        store(curves.filtered, ((row + 2) % 4, x, 0), below)
-        curve = _three_taps(above, centre, below, grey, row, 2, 2 * x, weights)
+    carried = (lanes & 0) + c.BORDER_COST
+    for column in range(geometry.columns - 1, -1, -1):
+        x = np.uintp(column)  # spares Numba's test for a negative index
+        slot = 2 * column + first
+        cost = _cost(descriptors, newest % RING, 2 * column, slot, lanes)
+        if not (inside and first_whole <= slot <= last_whole):
+            on_image = load_like(descriptors.on_image, (slot,), lanes) & (1 if inside else 0)
+            cost = where(on_image != 0, cost, c.OFF_IMAGE_COST)
+        above = convert(load_like(raw_above, (x, 0), lanes), np.uint16)
+        centre = convert(load_like(raw_centre, (x, 0), lanes), np.uint16)
+        store(raw_above, (x, 0), cost)
+        below = _three_taps(above, centre, convert(cost, np.uint16), near_up[x], near_down[x])
 
-        own_grey = grey[row % RING, 2 * x]
-        weight = weights[_HORIZONTAL, abs(own_grey - previous_grey)]
-        carried = _blend(curve, carried, weight)
-        store(out, (x, 0), carried)
-        previous_grey = own_grey
+        above, centre = load_like(far_above, (x, 0), lanes), load_like(far_centre, (x, 0), lanes)
+        store(far_above, (x, 0), below)
+        curve = _three_taps(above, centre, below, far_up[x], far_down[x])
+
+        carried = _blend(curve, carried, curves.across[np.uintp(column + 1)])
+        store(out, (x, first), carried)
 
 
 @inline
 def sweep_right(
     geometry: Geometry,
-    row: int,
-    descriptors: Descriptors,
-    weights: np.ndarray,
+    index: int,
+    curves: Curves,
     out: np.ndarray,
     winners: Winners,
     lanes: Vector,
 ) -> None:
-    """Finish the row's filter, and reduce it over candidates and over slots."""
-    grey = descriptors.grey[LEFT, row % RING]
-    nothing = lanes | c.NO_COST
-    padding = where(lanes >= geometry.candidates, nothing, 0)
-    carried, previous_grey = (lanes & 0) + c.BORDER_COST, grey[0]
+    """Finish the filter of slice `index`, and enter it for each cell's best and each slot's."""
+    width, bests = curves.raw.shape[-1], curves.slot_bests
+    first, best, reverse = index * width, winners.peak[BEST], winners.reverse
+    if index == 0:
+        best[:] = c.NO_COST
+        reverse[:] = c.NO_KEY
+
+    nothing, candidates = lanes | c.NO_COST, lanes + first
+    padding = where(candidates >= geometry.candidates, nothing, 0)
+    carried = (lanes & 0) + c.BORDER_COST
     # The best so far for the slots in view. A cell further on, each slot is two lanes lower.
-    reverse_cost, reverse_candidate = nothing, lanes
+    best_cost, best_candidate = nothing, nothing
     for x in range(geometry.columns):
-        weight = weights[_HORIZONTAL, abs(grey[2 * x] - previous_grey)]
-        carried = _blend(load_like(out, (x, 0), lanes), carried, weight)
-        store(out, (x, 0), carried)
-        previous_grey = grey[2 * x]
-
+        carried = _blend(load_like(out, (x, first), lanes), carried, curves.across[x])
         curve = carried | padding
-        best = smallest(curve)
-        winner = smallest(where(curve == best, lanes, nothing))
-        winners.peak[CANDIDATE, x] = winner
-        winners.peak[BEST, x] = best
-        excluded = where(lanes + 1 - winner <= 2, nothing, padding)
-        winners.peak[SECOND, x] = smallest(curve | excluded)
-        winners.peak[RIVAL, x] = smallest(_dips(curve, lanes, geometry.candidates) | excluded)
+        store(out, (x, first), curve)
+        best[x] = min(best[x], smallest(curve))
 
-        reverse_candidate = where(curve <= reverse_cost, lanes, reverse_candidate)
-        reverse_cost = min(curve, reverse_cost)
-        finished = _key(first_two(reverse_cost, lanes), first_two(reverse_candidate, lanes))
-        store(winners.reverse, (2 * x + 1,), finished)
-        reverse_cost = after_two(reverse_cost, nothing)
-        reverse_candidate = after_two(reverse_candidate, nothing)
-    store(winners.reverse, (2 * geometry.columns + 1,), _key(reverse_cost, reverse_candidate))
+        best_cost = min(curve, best_cost)
+        best_candidate = where(curve == best_cost, candidates, best_candidate)
+        store(bests, (_COST, 2 * x), first_two(best_cost, lanes))
+        store(bests, (_CANDIDATE, 2 * x), first_two(best_candidate, lanes))
+        best_cost = after_two(best_cost, nothing)
+        best_candidate = after_two(best_candidate, nothing)
+    store(bests, (_COST, 2 * geometry.columns), best_cost)
+    store(bests, (_CANDIDATE, 2 * geometry.columns), best_candidate)
+
+    for slot in range(0, 2 * geometry.columns + width, LANES):
+        cost, candidate = load(bests, (_COST, slot)), load(bests, (_CANDIDATE, slot))
+        keys = convert(cost, np.uint32) << c.KEY_BITS | convert(candidate, np.uint32)
+        at = (first + slot + 1,)
+        store(reverse, at, min(keys, load(reverse, at)))
 
 
 @inline
-def _cost(descriptors: Descriptors, ring: int, x: int, lanes: Vector) -> Vector:
-    census = descriptors.census
+def find_peaks(geometry: Geometry, curves: np.ndarray, winners: Winners, lanes: Vector) -> None:
+    """The winner, the lower cost two candidates from it, and the lowest dip that is not beside it.
+
+    Any lower cost further off is such a dip. Here `lanes` spans a whole curve.
+    """
+    peak = winners.peak
+    for x in range(geometry.columns):
+        curve = load_like(curves, (x, 0), lanes)
+        winner = first_set(curve == peak[BEST, x])
+        peak[CANDIDATE, x] = winner
+        lower = winner - 2 if winner >= 2 else winner + 2
+        upper = winner + 2 if winner + 2 < geometry.candidates else lower
+        peak[SECOND, x] = min(curves[x, np.uintp(lower)], curves[x, np.uintp(upper)])
+        dips = _dips(curve, lanes, geometry.candidates)
+        near = load_like(_NEAR_WINNER, (c.KEY_SCALE - winner,), lanes)
+        peak[RIVAL, x] = smallest(dips | near)
+
+
+@inline
+def _greys(grey: np.ndarray, row: int, x: int) -> Vector:
+    return evens(load(grey, (row % RING, x)), load(grey, (row % RING, x + LANES)))
+
+
+@inline
+def _cost(descriptors: Descriptors, ring: int, x: int, slot: int, lanes: Vector) -> Vector:
+    """Of the left image's cell at column `x`, against the slots from `slot` on."""
+    census, gradient = descriptors.census, descriptors.gradient
     bits = convert(lanes & 0, np.uint8)
-    for plane in range(4):
-        for at in (x, x + 1):
-            bits += popcount(load_like(census, (RIGHT, plane, at), lanes) ^ census[LEFT, plane, at])
-    gradient = descriptors.gradient
-    step = abs(load_like(gradient, (RIGHT, ring, x), lanes) - gradient[LEFT, ring, x])
-    cost = c.COST_PER_BIT * convert(min(bits, c.MAX_BITS), np.uint16)
-    cost += convert(min(step, c.MAX_GRADIENT_COST), np.uint16)
-    return where(load_like(descriptors.on_image, (x,), lanes) != 0, cost, c.OFF_IMAGE_COST)
+    for plane in range(CENSUS_PLANES):
+        for dx in range(2):
+            own = census[LEFT, plane, np.uintp(x + dx)]
+            bits += popcount(load_like(census, (RIGHT, plane, slot + dx), lanes) ^ own)
+    step = abs(load_like(gradient, (RIGHT, ring, slot), lanes) - gradient[LEFT, ring, np.uintp(x)])
+    step_cost = convert(min(step, c.MAX_GRADIENT_COST), np.uint8)
+    return c.COST_PER_BIT * min(bits, c.MAX_BITS) + step_cost
 
 
 @inline
-def _three_taps(
-    above: Vector,
-    centre: Vector,
-    below: Vector,
-    grey: np.ndarray,
-    row: int,
-    reach: int,
-    x: int,
-    weights: np.ndarray,
-) -> Vector:
-    own = grey[row % RING, x]
-    up = weights[_VERTICAL, abs(own - grey[(row - reach) % RING, x])]
-    down = weights[_VERTICAL, abs(own - grey[(row + reach) % RING, x])]
+def _three_taps(above: Vector, centre: Vector, below: Vector, up: int, down: int) -> Vector:
     return above * up + below * down + centre * (c.VERTICAL_WEIGHT_SUM - up - down)
 
 
 @inline
 def _blend(own: Vector, carried: Vector, weight: int) -> Vector:
-    return multiply_high(carried, weight) + multiply_high(own, 0xFFFF - weight)
+    return multiply_high(carried, weight) + multiply_high(own, c.FULL_WEIGHT - weight)
 
 
 @inline
@@ -151,8 +211,3 @@ def _dips(curve: Vector, lanes: Vector, candidates: int) -> Vector:
     lower = min(below, above)
     floor = curve - min((max(below, above) - lower) >> 1, curve)
     return where(curve <= lower, floor, c.NO_COST)
-
-
-@inline
-def _key(cost: Vector, candidate: Vector) -> Vector:
-    return convert(cost, np.uint32) << 8 | convert(candidate, np.uint32)

@@ -11,6 +11,8 @@ from .simd import LANES
 MARGIN = LANES  # cells of repeated edge on each side of a row; covers the widest grid
 LEFT, RIGHT = 0, 1
 RING = 8  # rows that a ring buffer holds
+CENSUS_PLANES = 2 * c.CENSUS_BITS // 8  # bytes for one column of a cell
+RAW_ROWS, FILTERED_ROWS = 2, 4  # that the near and the far vertical filter look back over
 
 
 class Cells(NamedTuple):
@@ -43,11 +45,16 @@ class Descriptors(NamedTuple):
 
 
 class Curves(NamedTuple):
-    """The few rows of the cost volume that are alive at once: (row, column, candidate)."""
+    """The few rows of the cost volume that are alive at once, and their filters' weights."""
 
-    raw: np.ndarray
+    raw: np.ndarray  # (slice, ring position, column, candidate)
     filtered: np.ndarray
-    aggregated: np.ndarray
+    aggregated: np.ndarray  # (row, column, candidate)
+    steps: np.ndarray  # in grey, from which the three below are looked up
+    near: np.ndarray  # by ring position: between that row and the one above
+    far: np.ndarray  # likewise, between the rows 1 and 3 above
+    across: np.ndarray  # between a cell and the one to its left
+    slot_bests: np.ndarray  # one slice's reverse match: costs, and candidates
 
 
 class Winners(NamedTuple):
@@ -89,6 +96,11 @@ def pitch_of(geometry: Geometry) -> int:
     return blocks(geometry.columns, LANES) * LANES
 
 
+def slice_width(geometry: Geometry) -> int:
+    """The candidates that a sweep takes at once: a cache line of raw costs, or else half of one."""
+    return LANES if blocks(geometry.candidates, LANES) % 2 else 2 * LANES
+
+
 def band_buffers(geometry: Geometry, program: Program, start: int, stop: int) -> Band:
     pitch, lanes = pitch_of(geometry), blocks(geometry.candidates, LANES) * LANES
     slots = 2 * pitch + lanes + 4 * LANES
@@ -96,17 +108,23 @@ def band_buffers(geometry: Geometry, program: Program, start: int, stop: int) ->
     descriptors = Descriptors(
         pixels=aligned((2, RING, slots), np.uint8),
         blurred=aligned((2, RING, slots), np.int16),
-        census=aligned((2, 4, slots), np.uint8),
+        census=aligned((2, CENSUS_PLANES, slots), np.uint8),
         sums=aligned((slots,), np.int16),
         gradient=aligned((2, RING, slots), np.int16),
         grey=aligned((2, RING, slots), np.int16),
         flat=aligned((RING, slots), np.int16),
         on_image=((right_x >= 0) & (right_x < geometry.width)).astype(np.uint8),
     )
+    width = slice_width(geometry)
     curves = Curves(
-        raw=aligned((2, geometry.columns, lanes), np.uint8),
-        filtered=aligned((4, geometry.columns, lanes), np.uint16),
+        raw=aligned((lanes // width, RAW_ROWS, geometry.columns, width), np.uint8),
+        filtered=aligned((lanes // width, FILTERED_ROWS, geometry.columns, width), np.uint16),
         aggregated=aligned((1, geometry.columns, lanes), np.uint16),
+        steps=aligned((3, pitch + LANES), np.uint8),
+        near=aligned((RING, pitch), np.uint16),
+        far=aligned((RING, pitch), np.uint16),
+        across=aligned((pitch + 1,), np.uint16),
+        slot_bests=np.full((2, slots), c.NO_COST, np.uint16),
     )
     winners = Winners(
         aligned((7, pitch), np.uint16),

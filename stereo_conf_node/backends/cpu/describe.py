@@ -1,16 +1,20 @@
 """Census, gradient and mean grey of one row of cells. See cuda_kernels/describe.cu."""
 
+from typing import Tuple
+
 import numpy as np
 
 from ...runtime.jit import inline
 from .. import constants as c
 from ..engine import Geometry
-from .buffers import LEFT, RING, Descriptors
+from .buffers import CENSUS_PLANES, LEFT, RING, Descriptors
 from .simd import LANES, Vector, convert, load, store, where
 
 # Where slot 0 lies in the rows of pixels, of blurred pixels and of sums: each stage reads a
 # little to the left of what it writes.
-_PIXELS, _BLURRED, _SUMS = 3, 2, 1
+_PIXELS, _BLURRED, _SUMS = c.CENSUS_REACH + 1, c.CENSUS_REACH, 1
+_LOW_OFFSETS, _HIGH_OFFSETS = c.CENSUS_OFFSETS[:8], c.CENSUS_OFFSETS[8:]  # a byte of bits each
+Offsets = Tuple[Tuple[int, int], ...]
 
 
 @inline
@@ -20,35 +24,33 @@ def describe_row(
     """Unless `fresh`, the row above was the last one described."""
     first_x = 0 if side == LEFT else -geometry.max_disparity
     slots = 2 * geometry.columns + (0 if side == LEFT else geometry.candidates)
-    for y in range(2 * row - 3 if fresh else 2 * row + 3, 2 * row + 5):
-        source = images[side, min(max(y, 0), geometry.height - 1)]
-        _copy_row(source, geometry.width, first_x - _PIXELS, out.pixels[side, y % RING])
-    for y in range(2 * row - 2 if fresh else 2 * row + 2, 2 * row + 4):
-        _blur(side, y, slots + 6, out)
+    y = 2 * row
+    # A fresh row needs all that its two rows of pixels reach; otherwise only the last two are new.
+    for new in range(y - _PIXELS if fresh else y + _PIXELS, y + 2 + _PIXELS):
+        source = images[side, min(max(new, 0), geometry.height - 1)]
+        _copy_row(source, geometry.width, first_x - _PIXELS, out.pixels[side, new % RING])
+    for new in range(y - _BLURRED if fresh else y + _BLURRED, y + 2 + _BLURRED):
+        _blur(side, new, slots + 2 * _PIXELS, out)
 
-    top, bottom = 2 * row % RING, (2 * row + 1) % RING
-    for x in range(0, slots + 2, LANES):
-        _census(side, 2 * row, x, out)
-        _census(side, 2 * row + 1, x, out)
+    top, bottom = y % RING, (y + 1) % RING
+    for x in range(0, slots + 2 * _SUMS, LANES):
+        _census(side, y, x, out)
+        _census(side, y + 1, x, out)
         at = x + _BLURRED - _SUMS
-        upper = (load(out.blurred, (side, top, at)) >> 2) + (
-            load(out.blurred, (side, top, at + 1)) >> 2
+        store(
+            out.sums, (x,), _two_blurred(out, side, top, at) + _two_blurred(out, side, bottom, at)
         )
-        lower = (load(out.blurred, (side, bottom, at)) >> 2) + (
-            load(out.blurred, (side, bottom, at + 1)) >> 2
-        )
-        store(out.sums, (x,), upper + lower)
 
     for x in range(0, slots, LANES):
-        gradient = (load(out.sums, (x + _SUMS + 1,)) - load(out.sums, (x + _SUMS - 1,))) >> 3
-        store(out.gradient, (side, row % RING, x), gradient)
+        slope = load(out.sums, (x + _SUMS + 1,)) - load(out.sums, (x + _SUMS - 1,))
+        store(out.gradient, (side, row % RING, x), slope >> c.GRADIENT_SHIFT)
         at = x + _PIXELS
         grey = _pixels(out, side, top, at) + _pixels(out, side, top, at + 1)
         grey += _pixels(out, side, bottom, at) + _pixels(out, side, bottom, at + 1)
-        store(out.grey, (side, row % RING, x), (grey + 2) >> 2)
+        store(out.grey, (side, row % RING, x), (grey + 2) >> 2)  # the rounded mean
         if side == LEFT:
             bits = load(out.census, (LEFT, 0, x))
-            for plane in range(4):
+            for plane in range(CENSUS_PLANES):
                 bits |= load(out.census, (LEFT, plane, x)) | load(out.census, (LEFT, plane, x + 1))
             store(out.flat, (row % RING, x), bits == 0)
 
@@ -60,7 +62,10 @@ def _copy_row(source: np.ndarray, width: int, first_x: int, out: np.ndarray) -> 
     stop = min(max(width - first_x, 0), len(out))
     out[:start] = source[0]
     inside, visible = out[start:stop], source[first_x + start :]
-    for i in range(len(inside)):
+    whole = len(inside) - len(inside) % LANES
+    for i in range(0, whole, LANES):
+        store(inside, (i,), load(visible, (i,)))
+    for i in range(whole, len(inside)):
         inside[i] = visible[i]
     out[stop:] = source[width - 1]
 
@@ -68,6 +73,12 @@ def _copy_row(source: np.ndarray, width: int, first_x: int, out: np.ndarray) -> 
 @inline
 def _pixels(out: Descriptors, side: int, ring: int, x: int) -> Vector:
     return convert(load(out.pixels, (side, ring, x)), np.int16)
+
+
+@inline
+def _two_blurred(out: Descriptors, side: int, ring: int, x: int) -> Vector:
+    first, second = load(out.blurred, (side, ring, x)), load(out.blurred, (side, ring, x + 1))
+    return (first >> c.SLOPE_SHIFT) + (second >> c.SLOPE_SHIFT)
 
 
 @inline
@@ -86,11 +97,18 @@ def _blur_down(side: int, y: int, x: int, out: Descriptors) -> Vector:
 
 @inline
 def _census(side: int, y: int, x: int, out: Descriptors) -> None:
-    centre = load(out.blurred, (side, y % RING, x + _BLURRED))
+    plane = 2 * (y % 2)
+    store(out.census, (side, plane, x), _census_byte(side, y, x + _BLURRED, _LOW_OFFSETS, out))
+    store(out.census, (side, plane + 1, x), _census_byte(side, y, x + _BLURRED, _HIGH_OFFSETS, out))
+
+
+@inline
+def _census_byte(side: int, y: int, x: int, offsets: Offsets, out: Descriptors) -> Vector:
+    """One byte at a time, as LLVM unrolls no longer loop for AVX2."""
+    centre = load(out.blurred, (side, y % RING, x))
     bits = centre & 0
-    for bit in range(len(c.CENSUS_OFFSETS)):
-        dy, dx = c.CENSUS_OFFSETS[bit]
-        brighter = load(out.blurred, (side, (y + dy) % RING, x + _BLURRED + dx)) > centre
+    for bit in range(len(offsets)):
+        dy, dx = offsets[bit]
+        brighter = load(out.blurred, (side, (y + dy) % RING, x + dx)) > centre
         bits = where(brighter, bits | (1 << bit), bits)
-    store(out.census, (side, 2 * (y % 2), x), bits)
-    store(out.census, (side, 2 * (y % 2) + 1, x), bits >> 8)
+    return bits

@@ -8,13 +8,15 @@ from ...runtime.jit import kernel
 from .. import constants as c
 from ..cues import Cue
 from ..engine import Geometry, blocks
-from .aggregate import sweep_left, sweep_right
-from .buffers import LEFT, MARGIN, RIGHT, Band, Cells, aligned, band_buffers, pitch_of
+from .aggregate import find_peaks, sweep_left, sweep_right, weigh_row
+from .buffers import LEFT, MARGIN, RIGHT, Band, Cells, aligned, band_buffers, pitch_of, slice_width
 from .describe import describe_row
 from .images import Images
 from .simd import LANES, lane_numbers
 from .verify import verify_row
 from .workers import Workers
+
+LaneBlocks = Tuple[Tuple[int, ...], Tuple[int, ...]]  # for `lane_numbers`: a slice's, a curve's
 
 
 class Matches(NamedTuple):
@@ -44,7 +46,10 @@ class Search:
             band_buffers(geometry, workers.program, start, stop)
             for start, stop in workers.bands(rows)
         ]
-        self._lane_blocks = (0,) * blocks(geometry.candidates, LANES)
+        self._lane_blocks = (
+            (0,) * blocks(slice_width(geometry), LANES),
+            (0,) * blocks(geometry.candidates, LANES),
+        )
 
     def __call__(self, images: Images) -> Matches:
         geometry, weights = images.geometry, self._workers.program.weights
@@ -71,7 +76,7 @@ def _search(
     band: Band,
     images: np.ndarray,
     weights: np.ndarray,
-    lane_blocks: Tuple[int, ...],
+    lane_blocks: LaneBlocks,
     cells: Cells,
     cues: np.ndarray,
 ) -> None:
@@ -94,13 +99,18 @@ def _describe(geometry: Geometry, images: np.ndarray, row: int, fresh: bool, ban
 
 @kernel
 def _aggregate(
-    geometry: Geometry, newest: int, band: Band, weights: np.ndarray, lane_blocks: Tuple[int, ...]
+    geometry: Geometry, newest: int, band: Band, weights: np.ndarray, lane_blocks: LaneBlocks
 ) -> None:
-    lanes, row = lane_numbers(lane_blocks), newest - c.VERTICAL_REACH
-    out = band.curves.aggregated[max(row, band.start) % len(band.curves.aggregated)]
-    sweep_left(geometry, newest, band.descriptors, weights, band.curves, out, lanes)
+    slice_blocks, curve_blocks = lane_blocks
+    lanes, row, curves = lane_numbers(slice_blocks), newest - c.VERTICAL_REACH, band.curves
+    out = curves.aggregated[max(row, band.start) % len(curves.aggregated)]
+    weigh_row(geometry, newest, band.descriptors.grey[LEFT], weights, curves)
+    for index in range(len(curves.raw)):
+        sweep_left(geometry, newest, index, band.descriptors, curves, out, lanes)
     if row >= band.start:
-        sweep_right(geometry, row, band.descriptors, weights, out, band.winners, lanes)
+        for index in range(len(curves.raw)):
+            sweep_right(geometry, index, curves, out, band.winners, lanes)
+        find_peaks(geometry, out, band.winners, lane_numbers(curve_blocks))
 
 
 @kernel

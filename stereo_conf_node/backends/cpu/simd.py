@@ -347,3 +347,15 @@ first_two = _rearrangement(lambda n: range(2))
 shift_down = _rearrangement(lambda n: range(1, n + 1))
 shift_up = _rearrangement(lambda n: range(n - 1, 2 * n - 1))
 after_two = _rearrangement(lambda n: range(2, n + 2))
+
+
+@intrinsic
+def first_set(typing: Any, mask: Any) -> Any:
+    """The lowest lane in which a mask holds. There must be one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.IntType(mask.width))
+        lane = builder.cttz(bits, cgutils.true_bit)
+        return (builder.trunc if mask.width > 64 else builder.zext)(lane, cgutils.intp_t)
+
+    return types.intp(mask), emit
