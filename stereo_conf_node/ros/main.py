@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from typing import List, Optional
 
 from ..errors import InputError, in_a_line
@@ -12,7 +13,7 @@ from .exit_status import BAD_PARAMETER
 from .transport import large_message_settings
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_GRACE = 0.5  # seconds for the workers to finish their frame
+_GRACE = 1.0  # seconds for the workers to finish their frame
 # What rclpy's errors say of a bad command line or parameter file. They share no class.
 _BAD_ARGUMENTS = ("parse", "ROS arguments", "InvalidROSArgs", "UnknownROSArgs")
 
@@ -40,14 +41,16 @@ def main(arguments: Optional[List[str]] = None) -> int:
         return BAD_PARAMETER
     node.run()
 
+    deadline = time.monotonic() + _GRACE
     for worker in node.workers:
-        worker.join(_GRACE / len(node.workers))
+        worker.join(max(deadline - time.monotonic(), 0))
+    status = node.exit_status  # a worker that is still busy may trip over what follows
     node.destroy_node()
     rclpy.shutdown()
     if any(worker.is_alive() for worker in node.workers):
         sys.stderr.flush()
-        os._exit(node.exit_status)  # a thread inside a compiler cannot be stopped any other way
-    return node.exit_status
+        os._exit(status)  # a thread inside a compiler cannot be stopped any other way
+    return status
 
 
 def _start_ros(arguments: Optional[List[str]]) -> None:

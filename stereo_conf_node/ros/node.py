@@ -70,6 +70,7 @@ class StereoConfNode(Node):
                 misspelt=self._live.misspelt,
             )
             self._diagnostics.publish(report)
+        self._receiver.close()
 
     def _start(self, work: Callable[[], None]) -> threading.Thread:
         def guarded() -> None:

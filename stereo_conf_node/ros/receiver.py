@@ -62,6 +62,9 @@ class Receiver:
             seconds = deadline - time.monotonic()
         self._executor.spin_once(timeout_sec=0)
 
+    def close(self) -> None:
+        self._executor.shutdown()
+
     def _waiter(self) -> Callable[..., None]:
         others = (0, 0, 0, 0, 0)  # guard conditions, timers, clients, services and events
         wait_set = _WaitSet(len(self._subscriptions), *others, self.node.context.handle)
