@@ -70,39 +70,41 @@ def weigh_row(
 
 
 @inline
-def sweep_left(
-    geometry: Geometry,
-    newest: int,
-    index: int,
-    descriptors: Descriptors,
-    curves: Curves,
-    out: np.ndarray,
-    lanes: Vector,
+def match_row(
+    geometry: Geometry, newest: int, descriptors: Descriptors, curves: Curves, lanes: Vector
 ) -> None:
-    """Take in slice `index` of row `newest`, and filter the row VERTICAL_REACH above it."""
-    raw, filtered = curves.raw[index], curves.filtered[index]
-    first, inside = index * raw.shape[-1], 0 <= newest < geometry.rows
-    # A ring's oldest row makes way for the newest.
-    raw_above, raw_centre = raw[newest % RAW_ROWS], raw[(newest - 1) % RAW_ROWS]
+    """The raw costs of row `newest`. Here `lanes` spans a whole curve."""
+    raw = curves.raw[newest % RAW_ROWS]
+    if not 0 <= newest < geometry.rows:
+        raw[:] = c.OFF_IMAGE_COST
+        return
+    for x in range(geometry.columns):
+        cost = _cost(descriptors, newest % RING, 2 * x, lanes)
+        if 2 * x < geometry.max_disparity or 2 * x - geometry.min_disparity >= geometry.width:
+            on_image = load_like(descriptors.on_image, (2 * x,), lanes) != 0
+            cost = where(on_image, cost, c.OFF_IMAGE_COST)
+        store(raw, (x, 0), cost)
+
+
+@inline
+def sweep_left(
+    geometry: Geometry, newest: int, index: int, curves: Curves, out: np.ndarray, lanes: Vector
+) -> None:
+    """Filter slice `index` of the row VERTICAL_REACH above `newest`: vertically, and leftwards."""
+    filtered = curves.filtered[index]
+    first = index * filtered.shape[-1]
+    # The oldest row of `filtered` makes way for the newest.
     far_above, far_centre = filtered[newest % FILTERED_ROWS], filtered[(newest - 2) % FILTERED_ROWS]
     near_up, near_down = curves.near[(newest - 1) % RING], curves.near[newest % RING]
     far_up, far_down = curves.far[(newest - 2) % RING], curves.far[newest % RING]
-    # Between these slots, a whole slice lies on the image.
-    first_whole = geometry.max_disparity
-    last_whole = first_whole + geometry.width - raw.shape[-1]
 
     carried = (lanes & 0) + c.BORDER_COST
     for column in range(geometry.columns - 1, -1, -1):
         x = np.uintp(column)  # spares Numba's test for a negative index
-        slot = 2 * column + first
-        cost = _cost(descriptors, newest % RING, 2 * column, slot, lanes)
-        if not (inside and first_whole <= slot <= last_whole):
-            on_image = load_like(descriptors.on_image, (slot,), lanes) & (1 if inside else 0)
-            cost = where(on_image != 0, cost, c.OFF_IMAGE_COST)
-        above = convert(load_like(raw_above, (x, 0), lanes), np.uint16)
-        centre = convert(load_like(raw_centre, (x, 0), lanes), np.uint16)
-        store(raw_above, (x, 0), cost)
-        below = _three_taps(above, centre, convert(cost, np.uint16), near_up[x], near_down[x])
+        above = _raw(curves, newest - 2, column, first, lanes)
+        centre = _raw(curves, newest - 1, column, first, lanes)
+        below = _raw(curves, newest, column, first, lanes)
+        below = _three_taps(above, centre, below, near_up[x], near_down[x])
 
         above, centre = load_like(far_above, (x, 0), lanes), load_like(far_centre, (x, 0), lanes)
         store(far_above, (x, 0), below)
@@ -122,7 +124,7 @@ def sweep_right(
     lanes: Vector,
 ) -> None:
     """Finish the filter of slice `index`, and enter it for each cell's best and each slot's."""
-    width, bests = curves.raw.shape[-1], curves.slot_bests
+    width, bests = curves.filtered.shape[-1], curves.slot_bests
     first, best, reverse = index * width, winners.peak[BEST], winners.reverse
     if index == 0:
         best[:] = c.NO_COST
@@ -180,17 +182,21 @@ def _greys(grey: np.ndarray, row: int, x: int) -> Vector:
 
 
 @inline
-def _cost(descriptors: Descriptors, ring: int, x: int, slot: int, lanes: Vector) -> Vector:
-    """Of the left image's cell at column `x`, against the slots from `slot` on."""
+def _cost(descriptors: Descriptors, ring: int, x: int, lanes: Vector) -> Vector:
     census, gradient = descriptors.census, descriptors.gradient
     bits = convert(lanes & 0, np.uint8)
     for plane in range(CENSUS_PLANES):
         for dx in range(2):
-            own = census[LEFT, plane, np.uintp(x + dx)]
-            bits += popcount(load_like(census, (RIGHT, plane, slot + dx), lanes) ^ own)
-    step = abs(load_like(gradient, (RIGHT, ring, slot), lanes) - gradient[LEFT, ring, np.uintp(x)])
+            own = census[LEFT, plane, x + dx]
+            bits += popcount(load_like(census, (RIGHT, plane, x + dx), lanes) ^ own)
+    step = abs(load_like(gradient, (RIGHT, ring, x), lanes) - gradient[LEFT, ring, x])
     step_cost = convert(min(step, c.MAX_GRADIENT_COST), np.uint8)
     return c.COST_PER_BIT * min(bits, c.MAX_BITS) + step_cost
+
+
+@inline
+def _raw(curves: Curves, row: int, x: int, first: int, lanes: Vector) -> Vector:
+    return convert(load_like(curves.raw, (row % RAW_ROWS, x, first), lanes), np.uint16)
 
 
 @inline

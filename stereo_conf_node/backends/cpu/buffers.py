@@ -12,7 +12,7 @@ MARGIN = LANES  # cells of repeated edge on each side of a row; covers the wides
 LEFT, RIGHT = 0, 1
 RING = 8  # rows that a ring buffer holds
 CENSUS_PLANES = 2 * c.CENSUS_BITS // 8  # bytes for one column of a cell
-RAW_ROWS, FILTERED_ROWS = 2, 4  # that the near and the far vertical filter look back over
+RAW_ROWS, FILTERED_ROWS = 3, 4  # that the near and the far vertical filter keep
 
 
 class Cells(NamedTuple):
@@ -47,8 +47,8 @@ class Descriptors(NamedTuple):
 class Curves(NamedTuple):
     """The few rows of the cost volume that are alive at once, and their filters' weights."""
 
-    raw: np.ndarray  # (slice, ring position, column, candidate)
-    filtered: np.ndarray
+    raw: np.ndarray  # (ring position, column, candidate)
+    filtered: np.ndarray  # (slice, ring position, column, candidate)
     aggregated: np.ndarray  # (row, column, candidate)
     steps: np.ndarray  # in grey, from which the three below are looked up
     near: np.ndarray  # by ring position: between that row and the one above
@@ -117,7 +117,7 @@ def band_buffers(geometry: Geometry, program: Program, start: int, stop: int) ->
     )
     width = slice_width(geometry)
     curves = Curves(
-        raw=aligned((lanes // width, RAW_ROWS, geometry.columns, width), np.uint8),
+        raw=aligned((RAW_ROWS, geometry.columns, lanes), np.uint8),
         filtered=aligned((lanes // width, FILTERED_ROWS, geometry.columns, width), np.uint16),
         aggregated=aligned((1, geometry.columns, lanes), np.uint16),
         steps=aligned((3, pitch + LANES), np.uint8),

@@ -8,7 +8,7 @@ from ...runtime.jit import kernel
 from .. import constants as c
 from ..cues import Cue
 from ..engine import Geometry, blocks
-from .aggregate import find_peaks, sweep_left, sweep_right, weigh_row
+from .aggregate import find_peaks, match_row, sweep_left, sweep_right, weigh_row
 from .buffers import LEFT, MARGIN, RIGHT, Band, Cells, aligned, band_buffers, pitch_of, slice_width
 from .describe import describe_row
 from .images import Images
@@ -102,15 +102,17 @@ def _aggregate(
     geometry: Geometry, newest: int, band: Band, weights: np.ndarray, lane_blocks: LaneBlocks
 ) -> None:
     slice_blocks, curve_blocks = lane_blocks
-    lanes, row, curves = lane_numbers(slice_blocks), newest - c.VERTICAL_REACH, band.curves
+    slice_lanes, curve_lanes = lane_numbers(slice_blocks), lane_numbers(curve_blocks)
+    row, curves = newest - c.VERTICAL_REACH, band.curves
     out = curves.aggregated[max(row, band.start) % len(curves.aggregated)]
     weigh_row(geometry, newest, band.descriptors.grey[LEFT], weights, curves)
-    for index in range(len(curves.raw)):
-        sweep_left(geometry, newest, index, band.descriptors, curves, out, lanes)
+    match_row(geometry, newest, band.descriptors, curves, curve_lanes)
+    for index in range(len(curves.filtered)):
+        sweep_left(geometry, newest, index, curves, out, slice_lanes)
     if row >= band.start:
-        for index in range(len(curves.raw)):
-            sweep_right(geometry, index, curves, out, band.winners, lanes)
-        find_peaks(geometry, out, band.winners, lane_numbers(curve_blocks))
+        for index in range(len(curves.filtered)):
+            sweep_right(geometry, index, curves, out, band.winners, slice_lanes)
+        find_peaks(geometry, out, band.winners, curve_lanes)
 
 
 @kernel
