@@ -1,6 +1,8 @@
 // The row error at patches spread over the frame. One warp a patch, with two cells for each lane.
 // backends/engine.py explains the fields of a Probe.
 
+typedef long long i64;
+
 struct Probe {
   int locked, x, y, xy, shift, weight, telling;
 };
@@ -8,6 +10,7 @@ struct Probe {
 constexpr int PROBE_CELLS = PROBE_SIDE * PROBE_SIDE, LANE_CELLS = PROBE_CELLS / 32;
 static_assert(SITES_ACROSS * SITES_DOWN == 32, "a lane for each site");
 
+INLINE int total(int value) { return warp_sum(value); }
 INLINE int smooth(const int (&v)[4]) { return v[0] + 3 * (v[1] + v[2]) + v[3]; }
 INLINE int slope(const int (&v)[4]) { return v[2] + v[3] - v[0] - v[1]; }
 
@@ -29,7 +32,7 @@ struct Patch {
   // Undoes the image's offset and gain, and returns its contrast.
   INLINE int normalise() {
     centre(value), centre(twist);
-    const int contrast = warp_sum(centre(across) + centre(down));
+    const int contrast = total(centre(across) + centre(down));
     const int gain = (PROBE_CONTRAST << PROBE_GAIN_BITS) / max(contrast, MIN_PROBE_CONTRAST);
     scale(value, gain), scale(across, gain), scale(down, gain), scale(twist, gain);
     return contrast;
@@ -37,13 +40,13 @@ struct Patch {
 
   static INLINE int centre(int (&signal)[LANE_CELLS]) {
     static_assert(PROBE_CELLS == 1 << 6, "the mean is a shift, which rounds down");
-    const int mean = int(warp_sum(signal[0] + signal[1])) >> 6;
+    const int mean = total(signal[0] + signal[1]) >> 6;
     signal[0] -= mean, signal[1] -= mean;
     return abs(signal[0]) + abs(signal[1]);
   }
 
   static INLINE void scale(int (&signal)[LANE_CELLS], int gain) {
-    signal[0] = signal[0] * gain >> PROBE_GAIN_BITS, signal[1] = signal[1] * gain >> PROBE_GAIN_BITS;
+    for (int& sample : signal) sample = sample * gain >> PROBE_GAIN_BITS;
   }
 };
 
@@ -59,12 +62,14 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   const int lane = threadIdx.x;
 
   // The site is a confident cell if there is one, and of those the steepest from top to bottom.
-  int row = site(blockIdx.y * SITES_DOWN + lane / SITES_ACROSS, zones_down * SITES_DOWN, frame.rows);
-  int column = site(blockIdx.x * SITES_ACROSS + lane % SITES_ACROSS, zones_across * SITES_ACROSS,
-                    frame.columns);
+  const int site_row = blockIdx.y * SITES_DOWN + lane / SITES_ACROSS;
+  const int site_column = blockIdx.x * SITES_ACROSS + lane % SITES_ACROSS;
+  int row = site(site_row, zones_down * SITES_DOWN, frame.rows);
+  int column = site(site_column, zones_across * SITES_ACROSS, frame.columns);
   const Grade own = fetch(grades, row * frame.columns + column);
   const u8* const above = images + (2 * row - 1) * width + 2 * column;
-  const int merit = abs(above[3 * width] - above[0]) + (own.confidence >= PROBE_CONFIDENCE ? 256 : 0);
+  const int steepness = abs(above[3 * width] - above[0]);
+  const int merit = own.confidence >= PROBE_CONFIDENCE ? 256 + steepness : steepness;
   u32 best = merit << 8 | lane;
 #pragma unroll
   for (int distance = 16; distance; distance /= 2)
@@ -84,13 +89,15 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
     fractions[i] = steps - whole * CELL_STEPS;
     const u8* const line = images + (2 * cell_row - 1) * width;
     left.sample(i, line + x, width);
-    right.sample(i, line + height * width + min(max(x - min_disparity - whole, 0), width - 4), width);
+    const int right_x = min(max(x - min_disparity - whole, 0), width - 4);
+    right.sample(i, line + height * width + right_x, width);
   }
-  const long long contrast = min(left.normalise(), PROBE_CONTRAST);
+  const i64 contrast = min(left.normalise(), MAX_PROBE_CONTRAST);
   right.normalise();
 
   // One step of Lucas-Kanade in x and y.
-  int sums[7] = {};
+  int across_across = 0, across_down = 0, down_down = 0, across_error = 0, down_error = 0;
+  int unlikeness = 0, twist = 0;
 #pragma unroll
   for (int i = 0; i < LANE_CELLS; ++i) {
     static_assert(CELL_STEPS == 1 << 6, "the fraction's share is a shift, which rounds down");
@@ -98,29 +105,29 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
     const int unlike = left.down[i] - right.down[i];
     const int exact = left.value[i] - right.value[i] + (across * fractions[i] >> 6);
     const int error = min(max(exact, -PROBE_CONTRAST), PROBE_CONTRAST);
-    sums[0] += across * across, sums[1] += across * down, sums[2] += down * down;
-    sums[3] += across * error, sums[4] += down * error;
-    sums[5] += unlike * unlike, sums[6] += left.twist[i] * left.twist[i];
+    across_across += across * across, across_down += across * down, down_down += down * down;
+    across_error += across * error, down_error += down * error;
+    unlikeness += unlike * unlike, twist += left.twist[i] * left.twist[i];
   }
-  const long long xx = int(warp_sum(sums[0])) + 1, xy = int(warp_sum(sums[1]));
-  const long long yy = int(warp_sum(sums[2])), xe = int(warp_sum(sums[3]));
-  const long long ye = int(warp_sum(sums[4])), mismatch = int(warp_sum(sums[5]));
-  const long long noise = int(warp_sum(sums[6]));
+  const i64 xx = total(across_across) + 1, xy = total(across_down), yy = total(down_down);
+  const i64 xe = total(across_error), ye = total(down_error);
+  const i64 mismatch = total(unlikeness), noise = total(twist);
   if (lane) return;
 
   const u64 determinant = xx * yy - xy * xy;
-  const long long agreement = determinant / xx;  // less what a shift in x explains
-  const long long pull = xx * ye - xy * xe, energy = agreement + mismatch;
+  const i64 agreement = determinant / xx;  // less what a shift in x explains
+  const i64 pull = xx * ye - xy * xe, energy = agreement + mismatch;
   const u64 size = u64(pull < 0 ? -pull : pull) / (determinant / SHIFT_STEPS + 1);
-  const long long faintest = 1LL * MIN_PROBE_TEXTURE * PROBE_CONTRAST;
-  const int x = 2 * column - min_disparity - central / CELL_STEPS - width / 2, y = 2 * row - height / 2;
+  const int x = 2 * column - min_disparity - central / CELL_STEPS - width / 2;
+  const int y = 2 * row - height / 2;
   Probe result = {0, x, y, x * y, 0, 0, 1};
   if (agreement > LOCK_RATIO * mismatch && size <= MAX_SHIFT) {
     result.locked = 1;
     result.shift = pull < 0 ? -int(size) : int(size);
     result.weight = u64(PROBE_WEIGHT * agreement) / u64(agreement + MISMATCH_PENALTY * mismatch);
   } else {
-    result.telling = energy * contrast * contrast > faintest * faintest && energy > TEXTURE_RATIO * noise;
+    const i64 least = energy > TEXTURE_RATIO * noise ? FAINT_TEXTURE : STRONG_TEXTURE;
+    result.telling = energy * contrast * contrast > least * least * PROBE_CONTRAST * PROBE_CONTRAST;
   }
   probes[blockIdx.y * zones_across + blockIdx.x] = result;
 }

@@ -10,8 +10,9 @@ from .geometry.inquiry import Inquiry, Trial, Verdict
 from .geometry.misalignment import ALIGNED
 from .geometry.views import View, Views
 
-# RMS pixels by which the rows must fit one view better than the other, or fit worse than they did.
-_CLEARLY_BETTER, _CLEARLY_WORSE = 0.08, 0.15
+# In `Fit.surprise`: how much better the other view must fit, and how much worse one must get
+# before they are compared again.
+_CLEARLY_BETTER, _CLEARLY_WORSE = 0.4, 1.5
 _BURST = 8  # fruitless investigations in a row
 _REST = 30  # frames that earn one more
 _ALIKE = 0.1  # in quality, and in the shares of probes that are telling and locked
@@ -65,7 +66,7 @@ class _Rig:
         if other and self._doubts_view(trial, verdict):
             rival, its_verdict = inquiry.settle(other, ALIGNED)
             misfit, its_misfit = _misfit(trial, verdict), _misfit(rival, its_verdict)
-            if 1.5 * its_misfit + _CLEARLY_BETTER < misfit:
+            if its_misfit + _CLEARLY_BETTER < misfit:
                 trial, verdict, misfit = rival, its_verdict, its_misfit
             if math.isfinite(misfit):
                 self._misfit_to_doubt = misfit + _CLEARLY_WORSE
@@ -81,10 +82,8 @@ class _Rig:
 
 
 def _misfit(trial: Trial, verdict: Verdict) -> float:
-    """RMS pixels between the rows of a view, before correction."""
-    if verdict.problem or not trial.found:
-        return math.inf
-    return math.hypot(verdict.row_error, trial.found.bend / 3)
+    found = trial.found
+    return found.surprise(trial.view.shape) if found and not verdict.problem else math.inf
 
 
 class _DeadEnd(NamedTuple):

@@ -12,6 +12,9 @@ MESH_UNITS = 256
 SOURCE_BITS = 5
 SOURCE_STEPS = 1 << SOURCE_BITS
 SOURCE_SHIFT = 9  # from MESH_UNITS x MESH_STEP x MESH_STEP to SOURCE_STEPS
+# A left image that stays in place is blurred as much as interpolating blurs the right: for a
+# fraction f, each neighbour in its column gets f (1 - f) / 2. This shift makes that 256ths.
+SOFTENING_SHIFT = 3
 
 # A probe measures the row error on a square of cells, at the best of the sites in its zone.
 PROBE_SIDE = 8
@@ -21,7 +24,7 @@ PROBE_CONFIDENCE = 128  # sites with this confidence byte come first
 PROBE_SPREAD = 128  # cell steps; a cell further from the site's disparity takes the site's
 PROBE_CONTRAST = 4096  # what each image's absolute gradients are scaled to add up to
 PROBE_GAIN_BITS = 12
-MIN_PROBE_CONTRAST = 256  # bounds the gain, so that products fit 32 bits
+MIN_PROBE_CONTRAST, MAX_PROBE_CONTRAST = 256, 1 << 16  # these keep the products from overflowing
 SHIFT_STEPS = 256  # in one pixel of row error
 MAX_SHIFT = 307  # one step of Lucas-Kanade reaches no further
 # Agreement and mismatch are the energies of the sum and the difference of both patches' vertical
@@ -30,8 +33,10 @@ LOCK_RATIO = 5
 PROBE_WEIGHT = 256
 MISMATCH_PENALTY = 25  # the weight halves where the mismatch is this many times below the agreement
 # Together they are 20 times the energy of the mixed derivative in noise, and far more in texture.
-TEXTURE_RATIO = 45
-MIN_PROBE_TEXTURE = 200  # contrast times the root of that energy, over PROBE_CONTRAST
+TEXTURE_RATIO = 36
+# Their root, before scaling. A patch is plain below the first; above the second it is textured
+# however fine, as that would take sensor noise of about 7 grey levels.
+FAINT_TEXTURE, STRONG_TEXTURE = 200, 1200
 
 # Descriptor: a blur of [1 BLUR_ACROSS 1] by [1 BLUR_DOWN 1], then a 16-bit census.
 BLUR_ACROSS = 14

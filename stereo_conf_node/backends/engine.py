@@ -76,7 +76,7 @@ def geometry_of(shape: Tuple[int, ...], min_disparity: int, candidates: int) -> 
 class Warp(NamedTuple):
     """Where the pixels of a resampled pair come from. Treat its arrays as constants."""
 
-    first_side: int  # 1 where the left image stays as it is, otherwise 0
+    first_side: int  # 1 where the left image stays in place, otherwise 0
     mesh: np.ndarray  # int32 (side, x or y, *mesh_shape); see constants.MESH_STEP
     spans: np.ndarray  # int32 (row of cells, side, 2): where the cells in view start and stop
 

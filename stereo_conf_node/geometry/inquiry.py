@@ -10,11 +10,10 @@ from ..refusal import exposure_problem, scene_problem
 from ..settings import Settings
 from .misalignment import (
     ALIGNED,
-    MAX_BEND,
+    SUSPECT_BEND,
     Fit,
     Locks,
     Misalignment,
-    bend_problem,
     careful_fit,
     count_locks,
     quick_fit,
@@ -24,9 +23,9 @@ from .views import LEFT, RIGHT, View, rectified, warp_for
 
 # Of the telling probes, two thirds or more lock on aligned pairs, and a quarter at most by chance.
 _CONFIRMING_SHARE = 0.45
-_CHANCE_SHARE = 0.3
+_CHANCE_SHARE, _AMPLE_SHARE = 0.3, 0.6
 _FEWEST_LOCKS, _FEWEST_LOCKS_SHARE = 5, 0.08  # the share is of all probes
-_TEXTURED_SHARE = 0.25
+_FEWEST_TO_CONTRADICT, _TEXTURED_SHARE = 40, 0.25
 # RMS pixels. Less is not worth matching again; but once a frame does, it may as well be exact.
 _TOLERANCE, _FINE_TOLERANCE = 0.2, 0.08
 _MOST_STEPS = 3
@@ -59,13 +58,15 @@ class Trial(NamedTuple):
         """The misalignment before correction."""
         if not self.residual:
             return None
-        return Fit(self.correction.plus(self.residual.misalignment), self.residual.bend)
+        return self.residual._replace(misalignment=self.correction.plus(self.residual.misalignment))
 
     @property
     def is_contradicted(self) -> bool:
-        """There is texture enough to line up, and it does not."""
-        enough = max(_TEXTURED_SHARE * len(self.matched.probes), 2 * _FEWEST_LOCKS)
-        return self.locks.telling >= enough and self.locks.share < _CHANCE_SHARE
+        """There is texture enough to line up, and far less does than the matcher believes."""
+        locked, telling, _ = self.locks
+        enough = max(_TEXTURED_SHARE * len(self.matched.probes), _FEWEST_TO_CONTRADICT)
+        expected = min(self.matched.quality / 2, _CHANCE_SHARE) * telling
+        return telling >= enough and locked < expected
 
 
 class Verdict(NamedTuple):
@@ -115,7 +116,7 @@ class Inquiry:
         if not trial.found:
             trial = self._best_correction(trial, seen)
 
-        found = trial.found or seen.fit
+        found = trial.found or _bent(trial) or seen.fit
         verdict = (
             _verdict_on(found, view) if found else Verdict(trial.correction.problem(view.shape))
         )
@@ -138,20 +139,22 @@ class Inquiry:
         return trial
 
     def _best_correction(self, carried: Trial, seen: Survey) -> Trial:
-        view = carried.view
-        if not seen.fit and carried.locks.locked >= _FEWEST_LOCKS:
-            # Patterns and noise can defeat the survey, while a few probes still see the way.
-            hint = careful_fit(carried.matched.probes, view.shape).misalignment.pruned(view.shape)
-            if hint != ALIGNED:
-                trial = self.follow(view, carried.correction.plus(hint))
-                if trial.found:
-                    return trial
+        view, trial = carried.view, carried
         suggestion = seen.fit.misalignment.pruned(view.shape) if seen.fit else ALIGNED
-        if suggestion.distance(carried.correction, view.shape) < _TOLERANCE:
-            return carried
-        trial = self.follow(view, suggestion)
+        if suggestion.distance(carried.correction, view.shape) >= _TOLERANCE:
+            trial = self.follow(view, suggestion)
         # With nothing to go by, only a known camera keeps its correction.
-        return trial if trial.found or seen.fit or not view.camera else carried
+        if not trial.found and not seen.fit and view.camera:
+            trial = carried
+        if trial.found or trial.locks.locked < _FEWEST_LOCKS:
+            return trial
+
+        # Patterns and noise can defeat the survey, while a few probes still see the way.
+        hint = careful_fit(trial.matched.probes, view.shape).misalignment.pruned(view.shape)
+        if hint == ALIGNED:
+            return trial
+        hinted = self.follow(view, trial.correction.plus(hint).pruned(view.shape))
+        return hinted if hinted.found else trial
 
     def _try(self, view: View, correction: Misalignment) -> Trial:
         matched = self._run(warp_for(view, correction))
@@ -164,9 +167,18 @@ class Inquiry:
         return self._latest
 
 
+def _bent(trial: Trial) -> Optional[Fit]:
+    """A bend may let only the middle lock, and show there better than to the survey."""
+    fit = careful_fit(trial.matched.probes, trial.view.shape)
+    is_clear = trial.locks.locked >= _FEWEST_TO_CONTRADICT and fit.is_bent
+    return trial._replace(residual=fit).found if is_clear else None
+
+
 def _may_have_moved(trial: Trial, residual: Fit, tolerance: float) -> bool:
     shape = trial.view.shape
-    if residual.misalignment.size(shape) >= tolerance or abs(residual.bend) > MAX_BEND:
+    # Where many probes fail, those that lock show less of a bend than there is.
+    usual_bend = SUSPECT_BEND if trial.locks.share > _AMPLE_SHARE else SUSPECT_BEND / 2
+    if residual.misalignment.size(shape) >= tolerance or abs(residual.bend) > usual_bend:
         return True
     # What is left of another pair's correction would only blur this one.
     found = trial.correction.plus(residual.misalignment)
@@ -174,7 +186,7 @@ def _may_have_moved(trial: Trial, residual: Fit, tolerance: float) -> bool:
 
 
 def _verdict_on(found: Fit, view: View) -> Verdict:
-    misalignment, shape = found.misalignment, view.shape
-    warning = misalignment.warning(shape)
-    problem = bend_problem(found.bend) or (warning and misalignment.problem(shape))
-    return Verdict(problem, misalignment.size(shape), "" if problem else warning)
+    shape = view.shape
+    warning = found.warning(shape)  # every problem is also one
+    problem = warning and found.problem(shape)
+    return Verdict(problem, found.misalignment.size(shape), "" if problem else warning)

@@ -16,16 +16,24 @@ Shape = Tuple[int, ...]
 MAX_OFFSET = 4.0  # pixels, and more on images wider than _USUAL_WIDTH
 MAX_ROLL = math.radians(0.5)
 MAX_ZOOM = 0.01
-MAX_BEND = 0.8  # pixels in the corners
+MAX_BEND, SUSPECT_BEND = 0.8, 0.5  # pixels in the corners
 _USUAL_WIDTH = 848
 _HARMLESS = 1.0  # pixels at the edge: a small image's roll or zoom may exceed its limit up to this
 _WARNING_SHARE = 0.5
 
 _NEGLIGIBLE = 0.15  # pixels at the edge
-_SIGNIFICANT = 3.5  # standard errors
+_SIGNIFICANT = 4.0  # standard errors
+# Patches on one object can share an error, which their scatter does not show. In an image so small
+# that one object may fill it, a term must therefore reach this many pixels in a corner.
+_ONE_OBJECT, _SHARED_ERRORS = 15_000, (0.0, 1.0, 1.0, 2.0)
 _PROBE_ERROR = 0.08  # pixels, at full weight
 _OUTLIER = 0.3  # pixels
+_REWEIGHTINGS = 6
+_MIDDLE = 0.1  # of x y in a corner
 _EXPECTED = (30.0, 3.0, 3.0, 1.0)  # pixels of each term; holds those that the patches do not show
+_USUAL = (0.5, 0.25, 0.25, 0.15)  # pixels of each term, in a camera that is well calibrated
+
+_UNBEND = "give raw images their calibration with K and D, or recalibrate"
 
 _COLUMN = Probe(*range(len(Probe._fields)))
 _TERMS = _COLUMN.shift  # the columns before it
@@ -98,6 +106,26 @@ ALIGNED = Misalignment()
 class Fit(NamedTuple):
     misalignment: Misalignment
     bend: float  # pixels in the corners, growing as x y: lens distortion, or a sideways turn
+    is_bent: bool = False  # the bend stands out from the scatter
+
+    def problem(self, shape: Shape) -> str:
+        if self.is_bent and abs(self.bend) > MAX_BEND:
+            return f"the rows do not line up ({self._bend_in_words()}): {_UNBEND}"
+        return self.misalignment.problem(shape)
+
+    def warning(self, shape: Shape) -> str:
+        if self.is_bent and abs(self.bend) > SUSPECT_BEND:
+            return f"the rows barely line up ({self._bend_in_words()}): {_UNBEND}"
+        return self.misalignment.warning(shape)
+
+    def surprise(self, shape: Shape) -> float:
+        """How unlike a calibrated camera this is: a log-likelihood with heavy tails."""
+        slopes = (term * reach for term, reach in zip(self.misalignment, _reaches(shape)))
+        pixels = zip((*slopes, self.bend), _USUAL)
+        return sum(math.log1p((term / usual) ** 2) for term, usual in pixels)
+
+    def _bend_in_words(self) -> str:
+        return f"they bend apart by {abs(self.bend):.1f} px in the corners"
 
 
 class Locks(NamedTuple):
@@ -133,28 +161,26 @@ def careful_fit(probes: np.ndarray, shape: Shape) -> Fit:
         table[:, _COLUMN.shift],
         table[:, _COLUMN.weight],
     )
-    weights, kept = own_weights, np.ones(_TERMS, bool)
-    for _ in range(4):
+    # Start from the middle: where the corners are too far out to lock, their strays would win.
+    outwards = table[:, _COLUMN.xy] / (_MIDDLE * _reaches(shape)[_COLUMN.xy])
+    weights, kept = own_weights / (1 + outwards**4), np.ones(_TERMS, bool)
+    for _ in range(_REWEIGHTINGS):
         terms, _ = _solve(basis, shifts, weights, kept, shape)
         residuals = shifts - basis @ terms
         weights = own_weights / (1 + (residuals / (_OUTLIER * c.SHIFT_STEPS)) ** 2)
-    scatter = (own_weights * residuals**2).sum() / max(len(table) - _TERMS, 1)
+    scatter = (weights * residuals**2).sum() / max(len(table) - _TERMS, 1)
+    bend = _as_fit(terms, shape).bend
+    doubt = min(_ONE_OBJECT / (shape[0] * shape[1]), 1.0)
+    floors = c.SHIFT_STEPS * doubt * np.array(_SHARED_ERRORS) / _reaches(shape)
     while kept.any():
         terms, variances = _solve(basis, shifts, weights, kept, shape)
-        certainty = np.where(kept, terms**2 / np.maximum(variances * scatter, 1e-30), np.inf)
+        certainty = terms**2 / np.maximum(variances * scatter, 1e-30)
+        certainty[np.abs(terms) < floors] = 0
+        certainty[~kept] = np.inf
         if certainty.min() >= _SIGNIFICANT**2:
-            return _as_fit(terms, shape)
+            return Fit(_as_fit(terms, shape).misalignment, bend, is_bent=bool(kept[_COLUMN.xy]))
         kept[certainty.argmin()] = False
-    return Fit(ALIGNED, 0.0)
-
-
-def bend_problem(bend: float) -> str:
-    if abs(bend) <= MAX_BEND:
-        return ""
-    return (
-        f"the rows do not line up (they bend apart by {abs(bend):.1f} px in the corners): "
-        "give raw images their calibration with K and D, or recalibrate"
-    )
+    return Fit(ALIGNED, bend)
 
 
 def _solve(

@@ -9,15 +9,13 @@ SMOOTH, SLOPE = np.array([1, 3, 3, 1]), np.array([-1, -1, 1, 1])
 
 
 def resample(pair, warp):
-    return np.stack(
-        [
-            image if side < warp.first_side else _resampled(image.astype(int), warp.mesh[side])
-            for side, image in enumerate(pair)
-        ]
-    ).astype(np.uint8)
+    left, right = np.asarray(pair, int)
+    left = _softened(left, warp.mesh[1]) if warp.first_side else _resampled(left, warp.mesh[0])
+    return np.stack([left, _resampled(right, warp.mesh[1])])
 
 
-def _resampled(image, mesh):
+def _sources(image, mesh):
+    """Whole pixels and their fractions, for x and for y."""
     (row, column), (down, across) = np.divmod(np.indices(image.shape), c.MESH_STEP)
     exact = sum(
         mesh[:, row + i, column + j].astype(int) * row_weight * column_weight
@@ -25,10 +23,21 @@ def _resampled(image, mesh):
         for j, column_weight in enumerate((c.MESH_STEP - across, across))
     )
     steps = exact * c.SOURCE_STEPS // (c.MESH_UNITS * c.MESH_STEP**2)
-    (x, u), (y, v) = (
+    return (
         np.divmod(along.clip(0, (size - 1) * c.SOURCE_STEPS - 1), c.SOURCE_STEPS)
         for along, size in zip(steps, image.shape[::-1])
     )
+
+
+def _softened(image, mesh):
+    _, (_, v) = _sources(image, mesh)
+    weight = 256 * v * (c.SOURCE_STEPS - v) // (2 * c.SOURCE_STEPS**2)
+    padded = np.pad(image, ((1, 1), (0, 0)), "edge")
+    return ((padded[:-2] + padded[2:]) * weight + image * (256 - 2 * weight) + 128) // 256
+
+
+def _resampled(image, mesh):
+    (x, u), (y, v) = _sources(image, mesh)
     upper, lower = (
         (image[line, x] * (c.SOURCE_STEPS - u) + image[line, x + 1] * u) // 4 for line in (y, y + 1)
     )
@@ -90,10 +99,10 @@ def _probe(geometry, pair, disparity, site_row, site_column):
     if agreement > c.LOCK_RATIO * mismatch and size <= c.MAX_SHIFT:
         weight = c.PROBE_WEIGHT * agreement // (agreement + c.MISMATCH_PENALTY * mismatch)
         return Probe(1, x, y, x * y, np.sign(pull) * size, weight, 1)
-    energy, strength = agreement + mismatch, min(contrast, c.PROBE_CONTRAST)
-    is_strong = energy * strength**2 > (c.MIN_PROBE_TEXTURE * c.PROBE_CONTRAST) ** 2
-    is_texture = energy > c.TEXTURE_RATIO * (left["twist"] ** 2).sum()
-    return Probe(0, x, y, x * y, 0, 0, int(is_strong and is_texture))
+    energy, strength = agreement + mismatch, min(contrast, c.MAX_PROBE_CONTRAST)
+    is_smooth = energy > c.TEXTURE_RATIO * (left["twist"] ** 2).sum()
+    least = (c.FAINT_TEXTURE if is_smooth else c.STRONG_TEXTURE) * c.PROBE_CONTRAST
+    return Probe(0, x, y, x * y, 0, 0, int(energy * strength**2 > least**2))
 
 
 def _signals(image, top, first):

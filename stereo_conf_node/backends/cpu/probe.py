@@ -210,6 +210,6 @@ def _solve(signals: np.ndarray, fractions: np.ndarray, contrast: int) -> Tuple[i
     if agreement > c.LOCK_RATIO * mismatch and size <= c.MAX_SHIFT:
         weight = c.PROBE_WEIGHT * agreement // (agreement + c.MISMATCH_PENALTY * mismatch)
         return (size if pull >= 0 else -size), weight, 1
-    energy, strength = agreement + mismatch, min(contrast, c.PROBE_CONTRAST)
-    is_strong = energy * strength * strength > (c.MIN_PROBE_TEXTURE * c.PROBE_CONTRAST) ** 2
-    return 0, 0, int(is_strong and energy > c.TEXTURE_RATIO * noise)
+    energy, strength = agreement + mismatch, min(contrast, c.MAX_PROBE_CONTRAST)
+    least = c.FAINT_TEXTURE if energy > c.TEXTURE_RATIO * noise else c.STRONG_TEXTURE
+    return 0, 0, int(energy * strength * strength > (least * c.PROBE_CONTRAST) ** 2)

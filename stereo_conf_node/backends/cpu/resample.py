@@ -17,20 +17,20 @@ from .workers import Workers
 _X, _Y = 0, 1
 _FRACTION = c.SOURCE_STEPS - 1
 
-_SCATTERED = -1
-
 
 class Resampling:
-    """Most vectors of a mild warp read one run of pixels, so those are found once for each warp."""
+    """Tabulates each warp once. Most vectors of a mild one read a single run of pixels."""
 
     def __init__(self, workers: Workers, geometry: Geometry) -> None:
         self._workers, self._geometry = workers, geometry
         self._bands = workers.bands(geometry.height)
         shape = (2, geometry.height, 2 * pitch_of(geometry))
         self._pixels = aligned(shape, np.uint8)
-        self._sources = aligned(shape, np.int32)  # of each pixel: its upper left neighbour
         self._fractions = aligned((2, *shape), np.uint8)  # x, then y
+        # A source is the upper left of the four pixels to blend. For each vector, `runs` has its
+        # first lane's; or if they are scattered, the complement of their row in `sources`.
         self._runs = aligned((*shape[:2], blocks(geometry.width, LANES)), np.int32)
+        self._sources = aligned((self._runs.size, LANES), np.int32)
         self._mesh = np.zeros(0, np.int32)
 
     def __call__(self, images: Images, warp: Warp) -> Images:
@@ -39,8 +39,6 @@ class Resampling:
             _tabulate(self._geometry, warp.first_side, warp.mesh, *tables)
             self._mesh = warp.mesh
         rest = (warp.first_side, images.pixels.reshape(2, -1), *tables, self._pixels)
-        if warp.first_side == RIGHT:
-            self._pixels[LEFT] = images.pixels[LEFT]
         self._workers.each(lambda band: _resample(self._geometry, *band, *rest), self._bands)
         return Images(self._geometry, self._pixels)
 
@@ -60,20 +58,23 @@ def _tabulate(
     fractions: np.ndarray,
     runs: np.ndarray,
 ) -> None:
-    pitch = sources.shape[2]
+    pitch, scattered = fractions.shape[3], 0
     for side in range(first_side, 2):
         for y in range(geometry.height):
-            for x in range(geometry.width):
-                column, across = _source(mesh[side, _X], y, x, geometry.width)
-                row, down = _source(mesh[side, _Y], y, x, geometry.height)
-                sources[side, y, x] = row * pitch + column
-                fractions[_X, side, y, x], fractions[_Y, side, y, x] = across, down
-            for x in range(0, geometry.width, LANES):
-                first = sources[side, y, x]
-                is_run = first % pitch + LANES < pitch
-                for lane in range(min(LANES, geometry.width - x)):
-                    is_run &= sources[side, y, x + lane] == first + lane
-                runs[side, y, x // LANES] = first if is_run else _SCATTERED
+            for start in range(0, geometry.width, LANES):
+                lanes, is_run = sources[scattered], True
+                for lane in range(LANES):
+                    x = min(start + lane, geometry.width - 1)
+                    column, across = _source(mesh[side, _X], y, x, geometry.width)
+                    row, down = _source(mesh[side, _Y], y, x, geometry.height)
+                    fractions[_X, side, y, x], fractions[_Y, side, y, x] = across, down
+                    lanes[lane] = row * pitch + column
+                    is_run &= lanes[lane] == lanes[0] + x - start
+                if is_run and lanes[0] % pitch + LANES < pitch:
+                    runs[side, y, start // LANES] = lanes[0]
+                else:
+                    runs[side, y, start // LANES] = ~scattered
+                    scattered += 1
 
 
 @inline
@@ -101,14 +102,16 @@ def _resample(
     out: np.ndarray,
 ) -> None:
     pitch = out.shape[2]
+    if first_side == RIGHT:
+        _soften(geometry, start, stop, images[LEFT], fractions[_Y, RIGHT], out[LEFT])
     for side in range(first_side, 2):
         image = images[side]
         for y in range(start, stop):
             for x in range(0, geometry.width, LANES):
                 at, run = (side, y, x), runs[side, y, x // LANES]
-                if run == _SCATTERED:
-                    upper = byte_pairs(image, sources, at, 0)
-                    lower = byte_pairs(image, sources, at, pitch)
+                if run < 0:
+                    upper = byte_pairs(image, sources, (~run, 0), 0)
+                    lower = byte_pairs(image, sources, (~run, 0), pitch)
                     corners = upper & 255, upper >> 8, lower & 255, lower >> 8
                 else:
                     corners = (
@@ -123,6 +126,27 @@ def _resample(
                 top = _blend(corners[0], corners[1], across) >> 2
                 bottom = _blend(corners[2], corners[3], across) >> 2
                 store(out, at, _blend(top, bottom, down) + 128 >> 8)
+
+
+@inline
+def _soften(
+    geometry: Geometry,
+    start: int,
+    stop: int,
+    image: np.ndarray,
+    fractions: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Blur down the columns as much as interpolating at those fractions does."""
+    pitch = out.shape[1]
+    for y in range(start, stop):
+        above, below = max(y - 1, 0) * pitch, min(y + 1, geometry.height - 1) * pitch
+        for x in range(0, geometry.width, LANES):
+            down = convert(load(fractions, (y, x)), np.uint16)
+            weight = down * (c.SOURCE_STEPS - down) >> c.SOFTENING_SHIFT
+            own = _widened(image, y * pitch + x)
+            curvature = _widened(image, above + x) + _widened(image, below + x) - 2 * own
+            store(out, (y, x), (own << 8) + curvature * weight + 128 >> 8)
 
 
 @inline

@@ -24,7 +24,7 @@ FILES = (
 )
 
 WARP = 32
-RESAMPLE_THREADS = 128
+RESAMPLE_THREADS = 96
 DESCRIBE_THREADS, DESCRIBE_ROWS = 128, 8
 DESCRIBE_HALO = constants.CENSUS_REACH + 1  # pixels that the census and the blur reach together
 DESCRIBE_SLOTS = DESCRIBE_THREADS - 2 * DESCRIBE_HALO - 1  # a cell has a second column
