@@ -100,10 +100,9 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   int unlikeness = 0, twist = 0;
 #pragma unroll
   for (int i = 0; i < LANE_CELLS; ++i) {
-    static_assert(CELL_STEPS == 1 << 6, "the fraction's share is a shift, which rounds down");
     const int across = left.across[i] + right.across[i], down = left.down[i] + right.down[i];
     const int unlike = left.down[i] - right.down[i];
-    const int exact = left.value[i] - right.value[i] + (across * fractions[i] >> 6);
+    const int exact = left.value[i] - right.value[i] + (across * fractions[i] >> CELL_BITS);
     const int error = min(max(exact, -PROBE_CONTRAST), PROBE_CONTRAST);
     across_across += across * across, across_down += across * down, down_down += down * down;
     across_error += across * error, down_error += down * error;

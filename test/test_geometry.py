@@ -1,13 +1,17 @@
 """Knocked cameras and raw images are right or refused. The CPU stands for both back ends."""
 
 import functools
+import json
 import math
+import re
 
+import cv2
 import numpy as np
 import pytest
 from support import cameras, pairs
 
 from stereo_conf_node import InputError, Lens, Lenses, Matcher
+from stereo_conf_node.cli import main
 from stereo_conf_node.geometry import inquiry
 from stereo_conf_node.geometry.calibration import Calibration
 from stereo_conf_node.geometry.lenses import lenses_of
@@ -262,3 +266,24 @@ def test_what_a_name_presumes(name, k1, fx, likely_raw):
     one = Calibration(640, 480, 400.0, 400.0, 320.0, 240.0, 0.0, lens=lens)
     lenses = lenses_of(one, one, "auto", name)
     assert (lenses and lenses.likely_raw) == likely_raw
+
+
+def test_match_rectifies_files_and_says_so(tmp_path, capsys):
+    lenses = cameras.lenses_for(CAMERA)
+    raw = cameras.raw(cameras.knocked(SENSOR.capture(wall(1.5)), 2.5), CAMERA, lenses)
+    arguments = ["match", "-o", str(tmp_path / "out"), "--backend", "cpu"]
+    for side, image, lens, x in zip(("left", "right"), raw, lenses, (0, CAMERA.baseline)):
+        k = Lens(*CAMERA[:4]).matrix
+        info = dict(width=848, height=480, distortion_model=lens.model, d=list(lens.distortion))
+        info.update(k=lens.matrix.ravel().tolist(), r=list(lens.rotation))
+        info.update(p=np.column_stack([k, [-CAMERA.fx * x, 0, 0]]).ravel().tolist())
+        (tmp_path / f"{side}.yaml").write_text(json.dumps(info))
+        cv2.imwrite(str(tmp_path / f"{side}.png"), image)
+        arguments.insert(1 + (side == "right"), str(tmp_path / f"{side}.png"))
+        arguments += [f"--{side}-calibration", str(tmp_path / f"{side}.yaml")]
+    assert main(arguments) == 0
+    out, err = capsys.readouterr()
+    assert "taken as raw" in out and re.search(r"Row error 2\.[45]\d px", out)
+    assert "2.5 px too low" in err
+    depth = cv2.imread(str(tmp_path / "out/depth.tiff"), cv2.IMREAD_UNCHANGED)
+    assert np.nanquantile(depth, [0.02, 0.98]) == pytest.approx(1.5, rel=0.02)

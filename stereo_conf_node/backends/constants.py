@@ -76,7 +76,8 @@ KEY_SCALE = 1 << KEY_BITS
 NO_KEY = 0xFFFFFFFF
 
 # Fixed-point steps in one pixel of disparity.
-CELL_STEPS = 64
+CELL_BITS = 6
+CELL_STEPS = 1 << CELL_BITS
 PIXEL_STEPS = 256
 
 # A cell's flags.

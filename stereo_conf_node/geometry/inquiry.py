@@ -23,7 +23,7 @@ from .views import LEFT, RIGHT, View, rectified, warp_for
 
 # Of the telling probes, two thirds or more lock on aligned pairs, and a quarter at most by chance.
 _CONFIRMING_SHARE = 0.45
-_CHANCE_SHARE, _AMPLE_SHARE = 0.3, 0.6
+_CHANCE_SHARE, _AMPLE_SHARE = 1 / 3, 0.6
 _FEWEST_LOCKS, _FEWEST_LOCKS_SHARE = 5, 0.08  # the share is of all probes
 _FEWEST_TO_CONTRADICT, _TEXTURED_SHARE = 40, 0.25
 # RMS pixels. Less is not worth matching again; but once a frame does, it may as well be exact.
@@ -60,13 +60,15 @@ class Trial(NamedTuple):
             return None
         return self.residual._replace(misalignment=self.correction.plus(self.residual.misalignment))
 
-    @property
-    def is_contradicted(self) -> bool:
-        """There is texture enough to line up, and far less does than the matcher believes."""
-        locked, telling, _ = self.locks
+    def is_disproved(self, seen: Survey) -> bool:
+        """There is texture enough to line up, it does not, and the survey has no better account."""
+        locked, telling, share = self.locks
         enough = max(_TEXTURED_SHARE * len(self.matched.probes), _FEWEST_TO_CONTRADICT)
-        expected = min(self.matched.quality / 2, _CHANCE_SHARE) * telling
-        return telling >= enough and locked < expected
+        if telling < enough or share >= _CHANCE_SHARE:
+            return False
+        # Few locks are no surprise where little was matched, as behind something too near.
+        is_surprising = locked < min(self.matched.quality / 2, _CHANCE_SHARE) * telling
+        return seen.is_scattered or (is_surprising and not seen.fit)
 
 
 class Verdict(NamedTuple):
@@ -117,15 +119,16 @@ class Inquiry:
             trial = self._best_correction(trial, seen)
 
         found = trial.found or _bent(trial) or seen.fit
-        verdict = (
-            _verdict_on(found, view) if found else Verdict(trial.correction.problem(view.shape))
-        )
-        if trial.is_poor and not (found and verdict.problem):
+        verdict = _verdict_on(found, view) if found else Verdict()
+        if verdict.problem:
+            return trial, verdict
+        if trial.is_poor:
             problem = scene_problem(left, right, seen.disparity, self._settings)
-            return trial, verdict._replace(problem=problem)
-        if not found and trial.is_contradicted:
-            return trial, Verdict(_UNVERIFIED)
-        return trial, verdict
+        elif trial.is_disproved(seen):
+            problem, verdict = _UNVERIFIED, Verdict()
+        else:  # a refusal stands until a frame shows that it should not
+            problem = "" if found else trial.correction.problem(view.shape)
+        return trial, verdict._replace(problem=problem)
 
     def settle(self, view: View, correction: Misalignment) -> Tuple[Trial, Verdict]:
         trial = self.follow(view, correction)

@@ -21,6 +21,7 @@ _LEAST_ROW_REACH = 8
 _MIN_CORRELATION = 0.5
 _MIN_PATCHES = 3  # for a disparity
 _QUORUM = 5  # for a misalignment, and at least half of those found
+_CROWD, _CONVINCING_SHARE = 14, 0.65  # more patches than chance finds, and how many must agree
 _TOLERANCE = 0.5
 _STEEPEST = 0.1  # roll or zoom
 _BEND_ALLOWANCE = 3  # tolerances
@@ -30,6 +31,7 @@ _PATCH_WEIGHT = c.PROBE_WEIGHT // 4
 class Survey(NamedTuple):
     disparity: Optional[float] = None  # the median; None if too few patches were found
     fit: Optional[Fit] = None  # None unless they agree on one
+    is_scattered: bool = False  # many were found, on rows that no misalignment explains
 
 
 class _Sighting(NamedTuple):
@@ -57,11 +59,13 @@ def survey(left: np.ndarray, right: np.ndarray, settings: Settings) -> Survey:
     x, y = x - width // 2, y - height // 2
     errors = _errors_from_consensus(x, y, shifts, shrink * _TOLERANCE)
     disparity = float(np.median(disparities))
-    if (errors <= shrink * _TOLERANCE).sum() < max(_QUORUM, len(errors) / 2):
-        return Survey(disparity)
+    agreeing = (errors <= shrink * _TOLERANCE).sum()
+    is_scattered = len(errors) >= _CROWD and agreeing < _CONVINCING_SHARE * len(errors)
+    if agreeing < max(_QUORUM, len(errors) / 2):
+        return Survey(disparity, None, is_scattered)
     near: Any = errors <= shrink * _TOLERANCE * _BEND_ALLOWANCE
     probes = Probe(near, x, y, x * y, shifts * c.SHIFT_STEPS, near * _PATCH_WEIGHT, near)
-    return Survey(disparity, careful_fit(np.column_stack(probes), left.shape))
+    return Survey(disparity, careful_fit(np.column_stack(probes), left.shape), is_scattered)
 
 
 def _detail(image: np.ndarray, shrink: int) -> np.ndarray:

@@ -100,7 +100,6 @@ class _Side(NamedTuple):
 def _side(view: View, side: int, correction: Misalignment) -> _Side:
     height, width = view.shape
     nodes = _sources(view, side, correction, c.MESH_STEP, 0.0, mesh_shape(height, width))
-    nodes = np.nan_to_num(nodes).clip(-_FARTHEST_SOURCE, _FARTHEST_SOURCE)
     nodes += 0.5 / c.SOURCE_STEPS  # the kernels round down
     centres = _sources(view, side, correction, 2, 0.5, (blocks(height, 2), blocks(width, 2)))
     seen = _in_view(centres, view)
@@ -120,7 +119,8 @@ def _sources(
         projection = Lens(camera.fx, camera.fy, cx, camera.cy).matrix
     grid = np.array([[step, 0, first], [0, step, first], [0, 0, 1]])
     to_rectified = correction.matrix(view.shape, (cx, camera.cy)) @ grid
-    return sources(lens, np.linalg.inv(to_rectified) @ projection, *shape)
+    places = sources(lens, np.linalg.inv(to_rectified) @ projection, *shape)
+    return np.fmin(np.fmax(places, -_FARTHEST_SOURCE), _FARTHEST_SOURCE)  # which also drops NaN
 
 
 def _in_view(centres: np.ndarray, view: View) -> np.ndarray:

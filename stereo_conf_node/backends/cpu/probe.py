@@ -17,7 +17,6 @@ _HALVES = (0, LANES)  # a patch's samples fill two vectors
 _WINDOW = 4  # pixels each way: a cell and those around it
 _VALUE, _ACROSS, _DOWN, _TWIST = range(4)
 _SIGNALS = 4
-_CELL_BITS = c.CELL_STEPS.bit_length() - 1
 _FIELDS = len(Probe._fields)
 
 
@@ -193,7 +192,7 @@ def _solve(signals: np.ndarray, fractions: np.ndarray, contrast: int) -> Tuple[i
         across = load(signals, (LEFT, _ACROSS, half)) + load(signals, (RIGHT, _ACROSS, half))
         down, unlike = left_down + right_down, left_down - right_down
         error = load(signals, (LEFT, _VALUE, half)) - load(signals, (RIGHT, _VALUE, half))
-        error += across * load(fractions, (half,)) >> _CELL_BITS
+        error += across * load(fractions, (half,)) >> c.CELL_BITS
         error = min(max(error, -c.PROBE_CONTRAST), c.PROBE_CONTRAST)
         xx += total(across * across)
         xy += total(across * down)

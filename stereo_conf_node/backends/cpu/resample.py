@@ -172,19 +172,19 @@ def _confine(
         left, right = spans[row, LEFT], spans[row, RIGHT]
         for x in range(0, geometry.columns, LANES):
             at, column = (row, MARGIN + x), convert(columns(), np.int16) + x
-            whole = convert(convert(load(disparities, at), np.uint16) >> 6, np.int16)
+            whole = convert(convert(load(disparities, at), np.uint16) >> c.CELL_BITS, np.int16)
             match = 2 * column - geometry.min_disparity - whole >> 1
             match = min(max(match, 0), geometry.columns - 1)
             seen = (column >= left[0]) & (column < left[1])
             seen &= (match >= right[0]) & (match < right[1])
             if smallest(where(seen, columns() | 1, 0)):
                 continue
-            before = ranks[row, MARGIN + x :]
+            counted = ranks[row, MARGIN + x : MARGIN + min(x + LANES, geometry.columns)]
+            for rank in counted:
+                histogram[rank] -= 1
+            store(ranks, at, where(seen, load(ranks, at), load(ranks, at) & c.DITHERS - 1))
             store(confidences, at, where(seen, load(confidences, at), 0))
-            for lane in range(min(LANES, geometry.columns - x)):
-                if confidences[row, MARGIN + x + lane] == 0:
-                    histogram[before[lane]] -= 1
-                    before[lane] %= c.DITHERS
-                    histogram[before[lane]] += 1
+            for rank in counted:
+                histogram[rank] += 1
         repeat_edges(ranks, row, geometry.columns)
         repeat_edges(confidences, row, geometry.columns)
