@@ -10,6 +10,7 @@ import pytest
 from support import pairs
 from support.messages import CAMERA, FRAME, PLANE, PlainMessages, header, put
 
+from stereo_conf_node.backends.engine import POINT
 from stereo_conf_node.geometry.calibration import from_message
 from stereo_conf_node.stream import processor
 from stereo_conf_node.stream.mailbox import Mailbox
@@ -41,7 +42,7 @@ def stream(make_matcher, monkeypatch):
 def test_every_output_gives_the_true_depth(stream):
     out, _ = stream(FRAME)
     assert {stamp_of(message) for message in out.values()} == {FRAME} and len(out) == 5
-    assert np.median(out["points2"].data.view("<f4")[2::4]) == pytest.approx(1, rel=0.01)
+    assert np.median(out["points2"].data.view(POINT)["z"]) == pytest.approx(1, rel=0.01)
     assert np.nanmedian(out["depth/image"].data.view("<f4")) == pytest.approx(1, rel=0.01)
     message, answered = out["disparity"], out["confidence"].data > 0
     values = message.image.data.view("<f4")
@@ -98,7 +99,7 @@ def test_a_covered_lens_is_noted_on_its_frames(make_matcher, monkeypatch):
 
 def test_live_changes_reach_the_very_next_frame(stream):
     cloud = stream(FRAME, changes={"baseline": 0.1})[0]["points2"]
-    assert np.median(cloud.data.view("<f4")[2::4]) == pytest.approx(2, rel=0.01)
+    assert np.median(cloud.data.view(POINT)["z"]) == pytest.approx(2, rel=0.01)
     assert stream(2 * FRAME, changes={"max_depth": 0.5})[0]["points2"].width == 0
 
 
@@ -137,7 +138,7 @@ def test_calibration_missing_then_sent_once_then_changed(stream, monkeypatch):
     wider = CAMERA._replace(baseline=0.1)
     for stamp, changes, depth in ((3, dict(with_infos=False), 1), (4, dict(camera=wider), 2)):
         cloud = stream(stamp * FRAME, **changes)[0]["points2"]
-        assert np.median(cloud.data.view("<f4")[2::4]) == pytest.approx(depth, rel=0.01)
+        assert np.median(cloud.data.view(POINT)["z"]) == pytest.approx(depth, rel=0.01)
 
 
 def test_a_waiting_pair_keeps_its_own_calibration():
