@@ -18,7 +18,7 @@ def as_text(table: Table) -> str:
     rows = [[cell if cell.isprintable() else ascii(cell) for cell in row] for row in cells(table)]
     first, *widths = (max(map(len, column)) for column in zip(*rows))
     return "\n".join(
-        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows
+        "  ".join([name.ljust(first), *map(str.rjust, figures, widths)]) for name, *figures in rows
     )
 
 
