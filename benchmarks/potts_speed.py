@@ -63,7 +63,7 @@ def compare(costs: np.ndarray, wrong: Callable[[np.ndarray], float]) -> Dict[str
     table = {"k cuts (PyMaxflow)": {"seconds": k_seconds, "certified_%": percent(by_k)}}
     for name, solve, repeats, rival in (
         ("certify", potts.certify, 5, k_seconds),
-        ("minimize", potts.minimize, 1, full_seconds),
+        ("minimize", potts.minimize, 3, full_seconds),
     ):
         found, seconds = timed(lambda solve=solve: solve(costs, WEIGHT), repeats)
         assert np.array_equal(found.certified, by_k)

@@ -12,6 +12,8 @@ sparse = pytest.importorskip("scipy.sparse")
 from stereo_conf_node import InputError, Matcher, potts  # noqa: E402
 from stereo_conf_node.formats.files import read_pair  # noqa: E402
 
+EDGES = (np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])  # the ends: rightwards, downwards
+
 
 def random_problem(seed, longest, most_labels):
     random = np.random.RandomState(seed)
@@ -35,12 +37,13 @@ def energy(costs, weight, labels):
     return sum(term.sum(axis=(-2, -1)) for term in terms)
 
 
-def smallest_source_set(price, weight):
+def smallest_source_set(price, weight, backward=None):
+    """`backward` is the weight of the leftward and upward arcs, if it differs."""
     node, (source, sink) = np.arange(price.size).reshape(price.shape), (price.size, price.size + 1)
     arcs = np.zeros((price.size + 2,) * 2, np.int32)
     arcs[source, node], arcs[node, sink] = np.maximum(-price, 0), np.maximum(price, 0)
-    for one, other, w in ((node[:, :-1], node[:, 1:], weight[0]), (node[:-1], node[1:], weight[1])):
-        arcs[one, other] = arcs[other, one] = w
+    for (one, other), forth, back in zip(EDGES, weight, backward or weight):
+        arcs[node[one], node[other]], arcs[node[other], node[one]] = forth, back
     flow = sparse.csgraph.maximum_flow(sparse.csr_matrix(arcs), source, sink).flow.toarray()
     reached = sparse.csgraph.breadth_first_order(sparse.csr_matrix(arcs > flow), source)[0]
     return np.isin(node, reached)
@@ -83,6 +86,37 @@ def test_expansion_lowers_the_energy_until_no_move_can():
                     energy(costs, weight, np.where(switches, alpha, found.labels)).min()
                     == found.energy
                 )
+
+
+def plain_expansion(costs, weight, labels):
+    """Every move is a new cut over the whole grid."""
+    y, x = np.indices(labels.shape)
+    count, alpha, unchanged = costs.shape[2], 0, 0
+    while unchanged < count:
+        price, backward = costs[..., alpha] - costs[y, x, labels], []
+        for (one, other), w in zip(EDGES, weight):
+            now = w * (labels[one] != labels[other])
+            one_switches, other_switches = (w * (labels[end] != alpha) for end in (other, one))
+            price[one] += one_switches - now
+            price[other] -= one_switches
+            backward.append(one_switches + other_switches - now)
+        switches = smallest_source_set(price, (0, 0), backward)
+        labels = np.where(switches, alpha, labels)
+        unchanged = 0 if switches.any() else unchanged + 1
+        alpha = (alpha + 1) % count
+    return labels
+
+
+@pytest.mark.parametrize("scale", [1, 10_000])  # flows are kept in as few bytes as fit
+def test_local_moves_equal_cuts_over_the_whole_grid(scale):
+    for seed in range(scale, scale + 10):
+        random = np.random.RandomState(seed)
+        costs = random.randint(12 * scale, size=(16, 20, 5))
+        weight = [random.randint(8 * scale, size=shape) for shape in ((16, 19), (15, 20))]
+        start = potts.certify(costs, weight)
+        assert start.certified.mean() < 0.5
+        expected = plain_expansion(costs, weight, start.labels)
+        np.testing.assert_array_equal(potts.minimize(costs, weight).labels, expected)
 
 
 def test_one_row_by_hand():
