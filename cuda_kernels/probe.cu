@@ -61,7 +61,7 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   const Frame frame(height, width);
   const int lane = threadIdx.x;
 
-  // The site is a confident cell if there is one, and of those the steepest from top to bottom.
+  // The site is a confident cell, or else an answered one; of those, the steepest downwards.
   const int site_row = blockIdx.y * SITES_DOWN + lane / SITES_ACROSS;
   const int site_column = blockIdx.x * SITES_ACROSS + lane % SITES_ACROSS;
   int row = site(site_row, zones_down * SITES_DOWN, frame.rows);
@@ -69,8 +69,8 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   const Grade own = fetch(grades, row * frame.columns + column);
   const u8* const above = images + (2 * row - 1) * width + 2 * column;
   const int steepness = abs(above[3 * width] - above[0]);
-  const int merit = own.confidence >= PROBE_CONFIDENCE ? 256 + steepness : steepness;
-  u32 best = merit << 8 | lane;
+  const int bonus = own.confidence >= PROBE_CONFIDENCE ? 512 : own.confidence ? 256 : 0;
+  u32 best = (steepness + bonus) << 8 | lane;
 #pragma unroll
   for (int distance = 16; distance; distance /= 2)
     best = max(best, __shfl_xor_sync(ALL_LANES, best, distance));
@@ -120,7 +120,9 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   const int x = 2 * column - min_disparity - central / CELL_STEPS - width / 2;
   const int y = 2 * row - height / 2;
   Probe result = {0, x, y, x * y, 0, 0, 1};
-  if (agreement > LOCK_RATIO * mismatch && size <= MAX_SHIFT) {
+  if (best >> 8 < 256) {
+    result.telling = 0;  // no site has an answer: the zone is out of view
+  } else if (agreement > LOCK_RATIO * mismatch && size <= MAX_SHIFT) {
     result.locked = 1;
     result.shift = pull < 0 ? -int(size) : int(size);
     result.weight = u64(PROBE_WEIGHT * agreement) / u64(agreement + MISMATCH_PENALTY * mismatch);

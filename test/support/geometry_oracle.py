@@ -66,8 +66,11 @@ def probes(geometry, pair, disparity, confidence):
             row, column = (axis.ravel() for axis in np.meshgrid(rows, columns, indexing="ij"))
             steepness = abs(pair[0, 2 * row + 2, 2 * column] - pair[0, 2 * row - 1, 2 * column])
             is_sure = confidence[row, column] >= c.PROBE_CONFIDENCE
-            best = np.lexsort((steepness, is_sure))[-1]
-            table.append(_probe(geometry, pair, disparity, int(row[best]), int(column[best])))
+            is_answered = confidence[row, column] > 0
+            best = np.lexsort((steepness, is_answered, is_sure))[-1]
+            probe = _probe(geometry, pair, disparity, int(row[best]), int(column[best]))
+            unseen = probe._replace(locked=0, shift=0, weight=0, telling=0)
+            table.append(probe if is_answered[best] else unseen)
     return np.array(table)
 
 

@@ -54,6 +54,8 @@ def _probe(
             contrast = _normalise(windows[LEFT], signals[LEFT])
             _normalise(windows[RIGHT], signals[RIGHT])
             shift, weight, telling = _solve(signals, fractions, contrast)
+            if not confidences[row, MARGIN + column]:  # the zone is out of view
+                shift = weight = telling = 0
             x, y = x - geometry.width // 2, 2 * row - geometry.height // 2
             probe = (min(weight, 1), x, y, x * y, shift, weight, telling)
             for field in range(_FIELDS):
@@ -68,7 +70,7 @@ def _best_site(
     zone: Tuple[int, int],
     zones: Tuple[int, int],
 ) -> Tuple[int, int]:
-    """A confident cell if there is one, and of those the steepest from top to bottom."""
+    """A confident cell, or else an answered one; of those, the steepest from top to bottom."""
     row_pitch = _site_pitch(geometry.rows, zones[0] * c.SITES_DOWN)
     column_pitch = _site_pitch(geometry.columns, zones[1] * c.SITES_ACROSS)
     best = 0
@@ -79,7 +81,8 @@ def _best_site(
             column = _site(zone[1] * c.SITES_ACROSS + j, column_pitch)
             x = np.uintp(2 * column)
             merit = abs(int(np.int64(below[x]) - np.int64(above[x])))
-            merit += 256 if sure[np.uintp(MARGIN + column)] >= c.PROBE_CONFIDENCE else 0
+            confidence = sure[np.uintp(MARGIN + column)]
+            merit += 512 if confidence >= c.PROBE_CONFIDENCE else 256 if confidence else 0
             best = max(best, merit << 8 | i * c.SITES_ACROSS + j)
     down, across = divmod(best & 255, c.SITES_ACROSS)
     return (
