@@ -1,7 +1,7 @@
 // Types and helpers of all stages. Upper-case names come from the Python side, which defines
 // them ahead of this file; backends/constants.py also explains cells, candidates and slots.
 
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 #define INLINE __device__ __forceinline__
 
 typedef unsigned char u8;

@@ -85,7 +85,8 @@ struct RowFilter {
   }
 };
 
-KERNEL(ROW_THREADS)
+// Unless told that one block is enough, ptxas spills a few registers to fit one more.
+KERNEL(ROW_THREADS, 1)
 reduce_rows(const u32* __restrict__ volume, const u8* __restrict__ greys,
             const u16* __restrict__ weights, Pair* entering, Peak* __restrict__ peaks,
             u32* __restrict__ keys, int height, int width) {

@@ -7,7 +7,7 @@ import pytest
 pytest.importorskip("nvidia.cuda_nvcc")
 from support import pascal
 
-COUNTS = [8, 37, 64, 65, 128, 129, 192, 256]
+COUNTS = [8, 37, 64, 65, 128, 129, 145, 192, 256]
 
 
 @pytest.mark.skipif(not pascal.OLD_NVRTC.exists(), reason="run .ci/toolchain for NVRTC 10.2")
