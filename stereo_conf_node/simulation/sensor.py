@@ -16,6 +16,7 @@ _PATTERN_SHAPE = (1100, 1900)
 _PATTERN_CAMERA = Camera(860.0, 860.0, 949.5, 549.5, baseline=0.0)
 _DOT_SPACING = 16  # pattern pixels
 _SHADOW_SCALE = 0.5
+_TEXELS_A_METRE = 150
 
 
 class Frame(NamedTuple):
@@ -33,10 +34,13 @@ class Sensor(NamedTuple):
     noise: float = 1.0  # standard deviation in grey levels, at mid grey
     right_gain: float = 0.97
     row_error: float = 0.0  # pixels by which the right image sits too low
+    blur: float = 0.5  # the lens's standard deviation, in pixels
+    vignetting: float = 0.0  # the share of the light that is lost in the corners
+    zoom: float = 1.0  # of the focal length, and so of the dots in the image
 
     @property
     def camera(self) -> Camera:
-        focal = 430.0 * self.width / 848
+        focal = self.zoom * 430.0 * self.width / 848
         return Camera(focal, focal, (self.width - 1) / 2, (self.height - 1) / 2, self.baseline)
 
     def capture(self, room: Room, pose: Pose = Pose(), seed: int = 0) -> Frame:
@@ -67,8 +71,12 @@ class Sensor(NamedTuple):
         return Frame(images[0], images[1], camera.fx * self.baseline / truth.depth, truth.face // 3)
 
     def _expose(self, radiance: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-        focused = cv2.GaussianBlur(radiance, (0, 0), 0.5 * _SUPERSAMPLING)
+        focused = cv2.GaussianBlur(radiance, (0, 0), self.blur * _SUPERSAMPLING)
         signal = cv2.resize(focused, (self.width, self.height), interpolation=cv2.INTER_AREA)
+        if self.vignetting:
+            across, down = self.camera.rays(self.height, self.width)
+            radius_squared = across**2 + down[:, None] ** 2
+            signal *= 1 - self.vignetting * radius_squared / radius_squared.max()
         spread = self.noise * np.sqrt(0.1 + signal / 128)  # read noise and shot noise
         grey = _BLACK_LEVEL + signal + spread * random.standard_normal(signal.shape)
         return np.rint(grey).clip(0, 255).astype(np.uint8)
@@ -99,12 +107,12 @@ def _dots(hits: Hits, lens: Camera, offset: float, lit_depth: np.ndarray) -> np.
 def _paint(room: Room, hits: Hits, origin: np.ndarray) -> np.ndarray:
     """The albedo at each hit."""
     x, y, z = (start + hits.depth * ray for start, ray in zip(origin.tolist(), hits.directions))
-    # An oblique projection of space onto the texture, so that no face sees it edge on.
-    texture = cv2.remap(
-        _grain(), 150 * (x + 0.7 * z), 150 * (y - 0.7 * z), cv2.INTER_LINEAR, None, cv2.BORDER_WRAP
-    )
     box = hits.face // 3
-    albedo, grain = np.array([(b.albedo, b.grain) for b in room.boxes], np.float32).T
+    paints = [(b.albedo, b.grain, _TEXELS_A_METRE * b.fineness) for b in room.boxes]
+    albedo, grain, texels = np.array(paints, np.float32).T
+    # An oblique projection of space onto the texture, so that no face sees it edge on.
+    across, down = texels[box] * (x + 0.7 * z), texels[box] * (y - 0.7 * z)
+    texture = cv2.remap(_grain(), across, down, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
     paint = albedo[box] * np.maximum(1 + grain[box] * texture, 0.05)
     for index, striped in enumerate(room.boxes):
         if striped.stripe_period:
@@ -112,7 +120,7 @@ def _paint(room: Room, hits: Hits, origin: np.ndarray) -> np.ndarray:
             dark = x[on_box] / striped.stripe_period % 1 < 0.5
             if striped.kind == Kind.FLOOR:
                 dark ^= z[on_box] / striped.stripe_period % 1 < 0.5
-            paint[on_box] *= 1 - 0.5 * dark
+            paint[on_box] *= np.where(dark, 1 - striped.stripe_contrast, 1)
     return paint
 
 

@@ -17,6 +17,7 @@ class Kind(enum.IntEnum):
     LEG = 3
     LOW_BOX = 4
     REPETITIVE = 5
+    BAR = 6
 
 
 class Box(NamedTuple):
@@ -28,6 +29,8 @@ class Box(NamedTuple):
     albedo: float = 0.6
     grain: float = 0.1  # strength of the random texture
     stripe_period: float = 0.0  # metres between vertical stripes, 0 for none; tiles on a floor
+    stripe_contrast: float = 0.5  # the share of the light that a dark stripe takes
+    fineness: float = 1.0  # of the random texture; at 1 its smallest detail is about 2 cm
 
 
 class Room(NamedTuple):
@@ -41,12 +44,15 @@ class Pose(NamedTuple):
     position: Vector = (0.0, -0.3, 0.0)
     yaw: float = 0.0
     pitch: float = 0.0
+    roll: float = 0.0  # clockwise, as the camera sees it
 
     def rotation(self) -> np.ndarray:
         """The matrix that turns camera axes into world axes."""
         sy, cy = math.sin(self.yaw), math.cos(self.yaw)
         sp, cp = math.sin(self.pitch), math.cos(self.pitch)
-        return np.array([[cy, -sy * sp, sy * cp], [0, cp, sp], [-sy, -cy * sp, cy * cp]])
+        sr, cr = math.sin(self.roll), math.cos(self.roll)
+        level = np.array([[cy, -sy * sp, sy * cp], [0, cp, sp], [-sy, -cy * sp, cy * cp]])
+        return level @ np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]])
 
 
 def wall(distance: float, grain: float = 0.1, stripe_period: float = 0.0) -> Room:
