@@ -2,8 +2,9 @@
 /**:
   ros__parameters:
     backend: auto
-    num_disparities: 64 # a D435 at 848x480 then sees from 0.34 m
-    min_confidence: 0.85
+    num_disparities: 64
+    scales: 3 # a D435 at 848x480 then sees from 0.085 m
+    min_confidence: 0.7
     keep_fraction: 0.85
     sure_confidence: 0.94
     max_depth: 100.0

@@ -23,60 +23,6 @@ static_assert(CANDIDATES <= KEY_SCALE, "a candidate fits below a key's cost");
 // The gradient of a slot that lies off the image.
 constexpr int OFF_IMAGE = 0x7fff;
 
-struct Frame {
-  int height, width, rows, columns, slots;
-  int volume_pitch;  // words in a row of the volume, which holds whole tiles
-  int cell_pitch;    // the plane of Cells has a MARGIN all round
-
-  INLINE Frame(int height, int width)
-      : height(height), width(width), rows((height + 1) / 2), columns((width + 1) / 2),
-        slots(2 * (columns + PAIRS + 1)),
-        volume_pitch((columns + TILE - 1) / TILE * TILE * CURVE_PAIRS), cell_pitch(columns + 2 * MARGIN) {}
-
-  // Descriptors also exist for VERTICAL_REACH rows above and below the frame. The right image
-  // has one at every slot; the left image's follow, one for every cell.
-  INLINE int right_descriptor(int row, int slot) const {
-    return (row + VERTICAL_REACH) * slots + slot;
-  }
-
-  INLINE int left_descriptor(int row, int column) const {
-    const int first = right_descriptor(rows + VERTICAL_REACH, 0);
-    return first + (row + VERTICAL_REACH) * (slots / 2) + column;
-  }
-
-  INLINE int nearest_cell(int row, int column) const {
-    return min(max(row, 0), rows - 1) * columns + min(max(column, 0), columns - 1);
-  }
-};
-
-struct __align__(16) Peak {
-  u32 key;
-  u16 second;  // the lower cost two candidates away; any lower one further off is a dip
-  u16 rival;   // the lowest sub-pixel floor of the dips that are not next to the winner
-  u16 below, above;
-};
-
-struct __align__(8) Cell {
-  u32 disparity : 16, strength : 8, grey : 8;
-  int residual : 8;
-  u32 cost : 8, flags : 5, texture : 5, repetition : 6;
-};
-
-struct __align__(8) Grade {
-  u32 disparity : 16, rank : 16;
-  u32 grey : 16, confidence : 16;
-};
-
-// One 64-bit load, where the compiler would fetch each field on its own.
-template <typename Record>
-INLINE Record fetch(const Record* __restrict__ records, int index) {
-  union {
-    u64 bits;
-    Record record;
-  } both = {__ldg(reinterpret_cast<const u64*>(records) + index)};
-  return both.record;
-}
-
 enum Half { LOW, HIGH };
 
 __device__ constexpr u32 in_both_halves(u32 value) { return value << 16 | value; }
@@ -149,7 +95,45 @@ INLINE T* bytes_on(T* pointer, u32 bytes) {
   return (T*)((char*)pointer + bytes);
 }
 
-#define CUE_LEVEL(cue, value) (mad16(min(int(value), FULL_##cue), 0xffff / FULL_##cue) >> 11)
+struct Frame {
+  int height, width, rows, columns, slots;
+  int volume_pitch;  // words in a row of the volume, which holds whole tiles
+  int cell_pitch;    // the plane of Cells has a MARGIN all round
+  int strip_rows, strip_columns;
+
+  INLINE Frame(int height, int width)
+      : height(height), width(width), rows((height + 1) / 2), columns((width + 1) / 2),
+        slots(2 * (columns + PAIRS + 1)),
+        volume_pitch((columns + TILE - 1) / TILE * TILE * CURVE_PAIRS),
+        cell_pitch(columns + 2 * MARGIN), strip_rows(u32(rows + STRIP_ROWS - 1) / STRIP_ROWS),
+        strip_columns(u32(columns + STRIP_CELLS - 1) / STRIP_CELLS) {}
+
+  // Descriptors also exist for VERTICAL_REACH rows above and below the frame. The right image
+  // has one at every slot; the left image's follow, one for every cell.
+  INLINE int right_descriptor(int row, int slot) const {
+    return (row + VERTICAL_REACH) * slots + slot;
+  }
+
+  INLINE int left_descriptor(int row, int column) const {
+    const int first = right_descriptor(rows + VERTICAL_REACH, 0);
+    return first + (row + VERTICAL_REACH) * (slots / 2) + column;
+  }
+
+  INLINE int nearest_cell(int row, int column) const {
+    return mad16(min(max(row, 0), rows - 1), columns, min(max(column, 0), columns - 1));
+  }
+};
+
+struct __align__(16) Peak {
+  u32 key;
+  u16 second;  // the lower cost two candidates away; any lower one further off is a dip
+  u16 rival;   // the lowest sub-pixel floor of the dips that are not next to the winner
+  u16 below, above;
+};
+
+#define CUE_LEVEL(cue, value) (mad16(min(int(value), FULL_##cue), 0xffff / FULL_##cue) >> CUE_SHIFT)
+
+INLINE int rounded_shift(int value, int bits) { return (value + (1 << (bits - 1))) >> bits; }
 
 INLINE u32 warp_sum(u32 value) {
 #pragma unroll

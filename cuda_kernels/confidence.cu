@@ -1,31 +1,87 @@
-// From cues to a rank and a confidence byte, and the histogram of ranks. One thread a cell.
+// From cues to an answer with its confidence and rank, and the histogram of ranks. One thread a cell.
 
-KERNEL(TILE_THREADS)
-grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
-      const short* __restrict__ logits, const u8* __restrict__ level_confidence,
-      Grade* __restrict__ grades, u32* tallies, int height, int width) {
-  const Frame frame(height, width);
-  const int row = blockIdx.y * TILE_ROWS + threadIdx.y, column = blockIdx.x * 32 + threadIdx.x;
-  if (row >= frame.rows || column >= frame.columns) return;
-  const int index = row * frame.columns + column;
+INLINE int level_of(int logit) {
+  return min(max((logit >> LOGIT_SHIFT) + EVEN_LEVEL, BLANK_LEVEL + 1), LEVELS - 1);
+}
 
-  Survey survey(cells + (row + MARGIN) * frame.cell_pitch + column + MARGIN, frame.cell_pitch);
-  int(&cues)[CUE_COUNT] = survey.cues;
-  const u32 packed = own_cues[index];
-#pragma unroll
-  for (int cue = 0; cue <= CUE_BRIGHTNESS; ++cue) cues[cue] = packed >> 5 * cue & 31;
-  SET_CUE(FRAME_COST, tallies[TALLY_STRONG_COST] / max(tallies[TALLY_STRONG], 1u));
-  SET_CUE(FRAME_AT_END, 256 * tallies[TALLY_NEAR_END] / u32(frame.rows * frame.columns));
+template <typename Entry>
+INLINE Entry table_entry(const Entry* __restrict__ tables, int table, int one, int other) {
+  const Entry* const first = bytes_on(tables, sizeof(Entry) * (one * CUE_LEVELS + other));
+  return __ldg(first + table * CUE_LEVELS * CUE_LEVELS);
+}
 
+struct Answer {
+  int disparity, level, safety;
+  bool inherited;
+};
+
+// The likelier of the cell's own answer and the one that it inherits.
+INLINE Answer choose(Survey& survey, const Inheritance& inheritance, bool answered, int scale,
+                     const short* __restrict__ logits, const uint2* __restrict__ heads) {
+  Cues& cues = survey.cues;
   int logit = 0;
-#define ADD_TABLE(table, one, other) \
-  logit += logits[(table * CUE_LEVELS + cues[one]) * CUE_LEVELS + cues[other]];
+#define ADD_TABLE(table, one, other) logit += table_entry(logits, table, cues[one], cues[other]);
   FOR_EACH_TABLE(ADD_TABLE)
 #undef ADD_TABLE
+  logit = min(max(logit, -MAX_LOGIT), MAX_LOGIT);
+  inheritance.set_cues(cues, survey.smoothed, answered ? level_of(logit) : 0, scale);
 
-  int level = min(max((logit >> LOGIT_SHIFT) + EVEN_LEVEL, BLANK_LEVEL + 1), survey.level_limit);
-  if (survey.own.flags & UNANSWERED) level = 0;
-  const u32 rank = level * DITHERS + (7 * column + 11 * row) % DITHERS;
-  grades[index] = {u32(survey.smoothed), rank, survey.own.grey, level_confidence[level]};
-  atomicAdd(tallies + TALLY_HISTOGRAM + rank, 1u);
+  // Each word holds an answer's logit (LOW) and its safety's (HIGH).
+  u32 own = 0, inherited = 0;
+#define ADD_TABLE(table, one, other)                                      \
+  {                                                                       \
+    const uint2 entry = table_entry(heads, table, cues[one], cues[other]); \
+    own += entry.x, inherited += entry.y;                                 \
+  }
+  FOR_EACH_FUSION_TABLE(ADD_TABLE)
+#undef ADD_TABLE
+  const int own_level = answered ? level_of(logit + half_of<LOW>(own) - HEAD_ZERO) : 0;
+  const int other_level = inheritance.exists() ? level_of(half_of<LOW>(inherited) - HEAD_ZERO) : 0;
+  const bool inherits = other_level > (answered ? own_level + INHERIT_MARGIN : 0);
+  return {inherits ? inheritance.disparity : survey.smoothed, inherits ? other_level : own_level,
+          level_of(half_of<HIGH>(inherits ? inherited : own) - HEAD_ZERO), inherits};
+}
+
+KERNEL(WARP * GRADE_ROWS, GRADE_BLOCKS)
+grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
+      const u32* __restrict__ strips, const Grade* __restrict__ coarse_grades,
+      const short* __restrict__ logits, const uint2* __restrict__ heads,
+      const u8* __restrict__ level_confidence, Grade* __restrict__ grades, u32* tallies, int height,
+      int width, int min_disparity, int scale, int has_coarser) {
+  __shared__ Surroundings around;
+  const Frame frame(height, width);
+  const int row = blockIdx.y * GRADE_ROWS + threadIdx.y, column = blockIdx.x * WARP + threadIdx.x;
+  around.stage(frame, cells, strips, tallies, row, column);
+  if (row >= frame.rows || column >= frame.columns) return;
+  const u32 index = mad16(row, frame.columns, column), own = own_cues[index];
+
+  Survey survey(around, own);
+  const int grey = Cell::Grey::of(survey.own.match);
+  const Inheritance inheritance =
+      has_coarser ? Inheritance(frame, coarse_grades, row, column, grey, min_disparity)
+                  : Inheritance();
+  const Answer answer =
+      choose(survey, inheritance, !OwnCues::Unanswered::of(own), scale, logits, heads);
+
+  // The rank keeps what is unproven out of the cloud, and leaves the confidence to tell the truth.
+  const bool coarse_unsound = Grade::Unsound::of(inheritance.grade.looks);
+  const bool capped = answer.inherited ? coarse_unsound : OwnCues::Capped::of(own);
+  const bool is_proven = answer.safety >= PROVEN_SAFETY && !capped;
+  const bool vouched_for = is_proven && !coarse_unsound &&
+                           (answer.inherited || inheritance.agrees_with(survey.smoothed));
+  const bool blank = survey.blank && !vouched_for;
+  const int limit = blank ? BLANK_LEVEL : is_proven ? LEVELS : EVEN_LEVEL;
+  const u32 dither = mad16(column, DITHER_ACROSS, mad16(row, DITHER_DOWN)) % DITHERS;
+  const u32 rank = min(answer.level, limit) * DITHERS + dither;
+  const bool spared =
+      answer.inherited ? answer.safety >= SPARED_SAFETY : survey.cues[CUE_RIDGE] >= SPARED_RIDGE;
+
+  grades[index] = {
+      Grade::Disparity::put(answer.disparity) | Grade::Rank::put(rank) | Grade::Spared::put(spared),
+      Grade::Grey::put(grey) | Grade::Confidence::put(level_confidence[answer.level]) |
+          Grade::Level::put(CUE_LEVEL(OWN_LEVEL, max(answer.level - LEVEL_CUE_ZERO, 0))) |
+          Grade::Safety::put(CUE_LEVEL(OWN_LEVEL, max(answer.safety - LEVEL_CUE_ZERO, 0))) |
+          Grade::Periodicity::put(survey.cues[CUE_ANY_PERIODICITY]) |
+          Grade::Unsound::put(blank || capped)};
+  if (scale == 0) atomicAdd(tallies + TALLY_HISTOGRAM + rank, 1u);
 }

@@ -69,13 +69,13 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   const Grade own = fetch(grades, row * frame.columns + column);
   const u8* const above = images + (2 * row - 1) * width + 2 * column;
   const int steepness = abs(above[3 * width] - above[0]);
-  const int bonus = own.confidence >= PROBE_CONFIDENCE ? 512 : own.confidence ? 256 : 0;
+  const int bonus = own.confidence() >= PROBE_CONFIDENCE ? 512 : own.confidence() ? 256 : 0;
   u32 best = (steepness + bonus) << 8 | lane;
 #pragma unroll
   for (int distance = 16; distance; distance /= 2)
     best = max(best, __shfl_xor_sync(ALL_LANES, best, distance));
   row = __shfl_sync(ALL_LANES, row, best % 32), column = __shfl_sync(ALL_LANES, column, best % 32);
-  const int central = __shfl_sync(ALL_LANES, u32(own.disparity), best % 32);
+  const int central = __shfl_sync(ALL_LANES, u32(own.disparity()), best % 32);
 
   Patch left, right;
   int fractions[LANE_CELLS];
@@ -83,7 +83,7 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   for (int i = 0; i < LANE_CELLS; ++i) {
     const int cell_row = row - PROBE_SIDE / 2 + (32 * i + lane) / PROBE_SIDE;
     const int cell_column = column - PROBE_SIDE / 2 + lane % PROBE_SIDE;
-    int steps = fetch(grades, cell_row * frame.columns + cell_column).disparity;
+    int steps = fetch(grades, cell_row * frame.columns + cell_column).disparity();
     if (abs(steps - central) > PROBE_SPREAD) steps = central;
     const int whole = (steps + CELL_STEPS / 2) / CELL_STEPS, x = 2 * cell_column - 1;
     fractions[i] = steps - whole * CELL_STEPS;
@@ -102,7 +102,7 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   for (int i = 0; i < LANE_CELLS; ++i) {
     const int across = left.across[i] + right.across[i], down = left.down[i] + right.down[i];
     const int unlike = left.down[i] - right.down[i];
-    const int exact = left.value[i] - right.value[i] + (across * fractions[i] >> CELL_BITS);
+    const int exact = left.value[i] - right.value[i] + (across * fractions[i] >> CELL_SHIFT);
     const int error = min(max(exact, -PROBE_CONTRAST), PROBE_CONTRAST);
     across_across += across * across, across_down += across * down, down_down += down * down;
     across_error += across * error, down_error += down * error;

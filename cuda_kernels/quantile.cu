@@ -1,13 +1,13 @@
 // The highest rank that keeps the wanted share. One block, with a thread for each level.
-// counts[0] gets that rank; the rest of counts is cleared for the next kernel's rows.
+// counts[0] gets that rank; the rest of counts is cleared for the next kernel.
 
 KERNEL(LEVELS)
-find_cut(const u32* __restrict__ tallies, u32* __restrict__ counts, int height, int floor,
+find_cut(const u32* __restrict__ tallies, u32* __restrict__ counts, int length, int floor,
          int ceiling, int keep) {
   __shared__ u32 in_level[LEVELS];
   const u32* const histogram = tallies + TALLY_HISTOGRAM;
   const int level = threadIdx.x, lowest = max(level * DITHERS, floor);
-  for (int y = level; y < height; y += LEVELS) counts[1 + y] = 0;
+  for (int i = 1 + level; i < length; i += LEVELS) counts[i] = 0;
 
   u32 own = 0;
   for (int rank = lowest; rank < (level + 1) * DITHERS; ++rank) own += histogram[rank];

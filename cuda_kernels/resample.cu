@@ -100,12 +100,13 @@ confine(const Spans* __restrict__ spans, Grade* grades, u32* tallies, int height
   Grade& grade = grades[row * frame.columns + column];
   if (column >= span.left_first && column < span.left_stop) {
     if (span.right_stop - span.right_first == frame.columns) return;
-    const int right_x = 2 * column - min_disparity - int(grade.disparity) / CELL_STEPS;
+    const int right_x = 2 * column - min_disparity - grade.disparity() / CELL_STEPS;
     const int match = min(max(right_x >> 1, 0), frame.columns - 1);
     if (match >= span.right_first && match < span.right_stop) return;
   }
-  const u32 rank = grade.rank;
-  grade.rank = rank % DITHERS, grade.confidence = 0;
+  const u32 rank = grade.rank();
+  grade = {(grade.answer & ~Grade::Rank::MASK) | Grade::Rank::put(rank % DITHERS),
+           grade.looks & ~Grade::Confidence::MASK};
   atomicAdd(tallies + TALLY_HISTOGRAM + rank, ~0u);
   atomicAdd(tallies + TALLY_HISTOGRAM + rank % DITHERS, 1u);
 }

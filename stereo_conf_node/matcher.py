@@ -1,7 +1,7 @@
 """A frame's path, from two images to trusted depth."""
 
 import functools
-from typing import TYPE_CHECKING, AbstractSet, Any, Iterable, NamedTuple, Optional, Tuple
+from typing import TYPE_CHECKING, AbstractSet, Any, Iterable, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from .geometry.misalignment import Misalignment
 from .geometry.views import View, possible_views, warp_for
 from .history import History
 from .images import check_pair
-from .model import load_model
-from .refusal import frame_quality
+from .model import Model, load_model
+from .refusal import blind_ahead, frame_quality
 from .result import Result, refused, wanted_outputs
 from .selection import projection_for, selection_for
 from .settings import RULES, Settings, checked_settings
@@ -74,6 +74,7 @@ class Matcher:
             row_error=verdict.row_error,
             warning=verdict.warning,
             rectified=trial.view.is_raw,
+            blind_ahead=blind_ahead(emitted.patches),
             **emitted.arrays,
         )
         return refused(verdict.problem, left.shape, result) if verdict.problem else result
@@ -82,8 +83,7 @@ class Matcher:
         """The stages. What checks the frame is read last, so a GPU gets all work before a wait."""
         engine = self.engine
         images = engine.resample(loaded, warp) if warp else loaded
-        matches = engine.search(images)
-        grades = engine.grade(matches)
+        grades, *_ = grade_scales(engine, images)
         if warp:
             grades = engine.confine(grades, warp)
         probes = engine.probe(grades)
@@ -114,6 +114,18 @@ class Matcher:
             self._run(self.engine.load(geometry, blank, blank), request, warp)
 
 
+def grade_scales(engine: Engine, images: Any) -> List[Any]:
+    """Match at each scale, and fuse each into the next finer one. The full size comes first."""
+    scales = [images]
+    while len(scales) < engine.program.scales:
+        scales.append(engine.shrink(scales[-1]))
+    grades, coarser = [], None
+    for pair in reversed(scales):
+        coarser = engine.grade(engine.search(pair), coarser)
+        grades.append(coarser)
+    return grades[::-1]
+
+
 def _request(
     settings: Settings,
     camera: Optional[Camera],
@@ -124,10 +136,17 @@ def _request(
     return _Request(wanted, projection_for(camera, shape), selection_for(settings, camera))
 
 
-def program_for(settings: Settings) -> Program:
-    model = load_model(settings.confidence_model)
-    search = settings.min_disparity, settings.num_disparities
-    return Program(*search, smoothing_weights(), model.cue_pairs, model.dense_logits())
+def program_for(settings: Settings, model: Optional[Model] = None) -> Program:
+    model = model or load_model(settings.confidence_model)
+    return Program(
+        settings.min_disparity,
+        settings.num_disparities,
+        smoothing_weights(),
+        model.cue_pairs,
+        model.dense_logits(),
+        model.fusion_pairs,
+        model.dense_heads(settings.scales),
+    )
 
 
 def _engine_for(settings: Settings) -> Engine:

@@ -1,6 +1,6 @@
 """Relabels the cells by Potts graph cuts on their aggregated costs."""
 
-from typing import AbstractSet, Tuple
+from typing import AbstractSet, Optional, Tuple
 
 import numpy as np
 
@@ -34,13 +34,18 @@ class RefiningEngine(VolumeEngine):
         super().__init__(program, settings.threads)
         self._settings = settings
 
-    def grade(self, matches: Matches) -> Grades:
-        super().grade(matches)
+    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
+        grades, geometry = super().grade(matches, coarser), matches.images.geometry
+        if geometry.scale > 0:
+            return grades
         labelling, moves = relabel(matches.volume, self._settings)
-        self._certified = labelling.certified
-        _overrule(matches, labelling.labels, moves)
+        # The labels are about the full-size search, and say nothing of another scale's answer.
+        answers = matches.plane(matches.cells.smoothed).astype(np.uint16).astype(int)
+        is_own = np.abs(answers - grades.findings.own[:, : geometry.columns]) <= c.SAME_ANSWER
+        self._certified = labelling.certified & is_own
+        _overrule(matches, labelling.labels, np.where(is_own, moves, 0))
         ranks = matches.plane(matches.cells.rank)
-        return Grades(matches, np.bincount(ranks.ravel(), minlength=c.RANKS))
+        return grades._replace(histogram=np.bincount(ranks.ravel(), minlength=c.RANKS))
 
     def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
         outputs = super().emit(cut, projection, wanted - {"certified"})

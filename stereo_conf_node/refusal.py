@@ -11,11 +11,20 @@ from .settings import Settings
 _RANK_PROBABILITIES = np.repeat(LEVEL_PROBABILITIES * (LEVEL_PROBABILITIES > 0.5), c.DITHERS)
 _DARK = 32  # grey levels
 _FLAT = 2.0
+_SIDE_SHARE = 0.2  # of the view on each side, which is not "ahead"
+_BLIND_PIXELS = 0.05 * c.PATCH_WIDTH * c.PATCH_HEIGHT
 
 
 def frame_quality(histogram: np.ndarray) -> float:
     """The mean confidence, with answers that are more likely wrong than right counted as 0."""
     return float((histogram * _RANK_PROBABILITIES).sum() / max(histogram.sum(), 1))
+
+
+def blind_ahead(patches: np.ndarray) -> float:
+    """The share of the middle of the view that lies in patches with next to nothing trusted."""
+    top, left = (int(count * _SIDE_SHARE + 0.5) for count in patches.shape)
+    ahead = patches[top : len(patches) - top, left : patches.shape[1] - left]
+    return int(np.count_nonzero(ahead < _BLIND_PIXELS)) / ahead.size
 
 
 def exposure_problem(left: np.ndarray, right: np.ndarray) -> str:
@@ -55,4 +64,7 @@ def scene_problem(
         return f"{found}, too far for the search from {lowest}: lower min_disparity"
     if disparity >= highest:
         return f"{found}, too near for the search to {highest}: back off, or raise num_disparities"
-    return "too little of the scene has texture: turn the projector on or raise its power"
+    return (
+        "too little of the scene has texture that does not repeat: turn the projector on or raise "
+        "its power"
+    )

@@ -34,6 +34,7 @@ class Result(NamedTuple):
     row_error: float = math.nan  # RMS pixels, before correction; NaN if the scene does not show it
     warning: str = ""  # the camera still works, but is drifting towards refusal
     rectified: bool = False  # the images were taken as raw, and rectified here
+    blind_ahead: float = 1.0  # the share of the middle of the view where nothing is trusted
 
 
 def refused(
@@ -47,7 +48,12 @@ def refused(
         return Result(False, reason, 0.0, 0.0, 1.0, **empty)
     wanted = {name: array for name, array in empty.items() if getattr(matched, name) is not None}
     return matched._replace(
-        usable=False, reason=reason, trusted_share=0.0, cut_confidence=1.0, **wanted
+        usable=False,
+        reason=reason,
+        trusted_share=0.0,
+        cut_confidence=1.0,
+        blind_ahead=1.0,
+        **wanted,
     )
 
 

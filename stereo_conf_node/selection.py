@@ -12,19 +12,30 @@ from .backends.tables import LEVEL_CONFIDENCE
 from .camera import Camera
 from .settings import Settings
 
-NOTHING = Selection(floor=c.RANKS, ceiling=c.RANKS, keep=0, farthest=0, nearest=0, cloud_step=1)
-_MAX_STEPS = 0xFFFF
+NOTHING = Selection(c.RANKS, c.RANKS, keep=0, spared=c.RANKS, farthest=0, nearest=0, cloud_step=1)
+_MIN_PARALLAX = 1.0  # pixels: with less, a point may lie at infinity
+_MAX_STEPS = 2**30
 
 
 @functools.lru_cache(maxsize=4)
 def selection_for(settings: Settings, camera: Optional[Camera]) -> Selection:
-    floor = _lowest_rank(settings.min_confidence)
-    sure = _lowest_rank(settings.sure_confidence) if settings.sure_confidence < 1 else c.RANKS
-    farthest, nearest = _steps_in_range(settings, camera) if camera else (0, _MAX_STEPS)
+    farthest, nearest = _steps_in_range(settings, camera)
     if farthest > nearest:
         return NOTHING
-    keep = round(settings.keep_fraction * 0x10000)
-    return Selection(floor, max(floor, sure), keep, farthest, nearest, settings.cloud_step)
+    floor = _lowest_rank(settings.min_confidence)
+    sure = spared = c.RANKS
+    if settings.sure_confidence < 1:
+        sure = _lowest_rank(settings.sure_confidence)
+        spared = sure - c.SPARED_LEVELS * c.DITHERS
+    return Selection(
+        floor=floor,
+        ceiling=max(floor, sure),
+        keep=round(settings.keep_fraction * 0x10000),
+        spared=max(floor, spared),
+        farthest=farthest,
+        nearest=nearest,
+        cloud_step=settings.cloud_step,
+    )
 
 
 @functools.lru_cache(maxsize=4)
@@ -41,11 +52,16 @@ def _lowest_rank(probability: float) -> int:
     return max(level, c.BLANK_LEVEL + 1) * c.DITHERS
 
 
-def _steps_in_range(settings: Settings, camera: Camera) -> Tuple[int, int]:
-    def steps(depth: float) -> float:
-        # A whole step of parallax keeps float32 depths finite and positive.
-        parallax = max(camera.fx * camera.baseline / max(depth, 1e-9), 1 / c.PIXEL_STEPS)
-        return (parallax + camera.cx_offset - settings.min_disparity) * c.PIXEL_STEPS
-
-    farthest, nearest = math.ceil(steps(settings.max_depth)), math.floor(steps(settings.min_depth))
+def _steps_in_range(settings: Settings, camera: Optional[Camera]) -> Tuple[int, int]:
+    """The lowest and the highest disparity to trust."""
+    if camera:
+        scale = camera.fx * camera.baseline
+        least = max(scale / settings.max_depth, _MIN_PARALLAX) + camera.cx_offset
+        most = scale / max(settings.min_depth, 1e-9) + camera.cx_offset
+    else:
+        # Only a search below zero suggests that infinity lies elsewhere than at zero.
+        least = _MIN_PARALLAX if settings.min_disparity >= 0 else settings.min_disparity
+        most = _MAX_STEPS
+    farthest = math.ceil((least - settings.min_disparity) * c.PIXEL_STEPS)
+    nearest = math.floor((most - settings.min_disparity) * c.PIXEL_STEPS)
     return max(farthest, 0), min(nearest, _MAX_STEPS)

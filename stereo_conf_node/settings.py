@@ -1,10 +1,12 @@
 """Every setting of the matcher, for Python, ROS parameters and the command line alike."""
 
 import difflib
+import math
 import numbers
 import os
 from typing import TYPE_CHECKING, Any, Dict, Iterable, Mapping, NamedTuple, Optional, Tuple, Union
 
+from .backends.constants import MAX_SCALES
 from .errors import InputError
 
 MIN_RANGE, MAX_RANGE = 8, 256  # disparities
@@ -24,7 +26,8 @@ class Settings(NamedTuple):
     backend: str = "auto"
     num_disparities: int = 64
     min_disparity: int = 0
-    min_confidence: float = 0.85
+    scales: int = 3
+    min_confidence: float = 0.7
     keep_fraction: float = 0.85
     sure_confidence: float = 0.94
     min_quality: float = 0.1
@@ -38,8 +41,14 @@ class Settings(NamedTuple):
     rectify: str = "auto"
 
     @property
-    def max_disparity(self) -> int:
+    def max_full_size_disparity(self) -> int:
         return self.min_disparity + self.num_disparities - 1
+
+    @property
+    def max_disparity(self) -> int:
+        """The largest that any scale searches, in full-size pixels."""
+        factor = 2 ** (self.scales - 1)
+        return factor * (math.ceil(self.min_disparity / factor) + self.num_disparities - 1)
 
 
 if TYPE_CHECKING:
@@ -51,6 +60,7 @@ if TYPE_CHECKING:
         backend: str
         num_disparities: int
         min_disparity: int
+        scales: int
         min_confidence: float
         keep_fraction: float
         sure_confidence: float
@@ -69,8 +79,13 @@ RULES = {
     "backend": Rule(
         "Where to match; auto takes CUDA if it works.", choices=("auto", "cuda", "cpu")
     ),
-    "num_disparities": Rule("How many disparities to search.", (MIN_RANGE, MAX_RANGE)),
+    "num_disparities": Rule(
+        "How many disparities to search at each scale.", (MIN_RANGE, MAX_RANGE)
+    ),
     "min_disparity": Rule("The smallest disparity searched, x_left - x_right.", (-1024, 1024)),
+    "scales": Rule(
+        "Sizes to match at; each halving doubles the reach of the search.", (1, MAX_SCALES)
+    ),
     "min_confidence": Rule("Points below this probability are never trusted.", (0, 1), live=True),
     "keep_fraction": Rule(
         "The share to trust of the points above min_confidence.", (0, 1), live=True

@@ -7,41 +7,40 @@ from support import cameras, geometry_oracle, pairs, stages
 from stereo_conf_node import Camera, Matcher
 from stereo_conf_node.backends import constants as c
 from stereo_conf_node.backends.engine import NO_PROJECTION
-from stereo_conf_node.backends.tables import LEVEL_CONFIDENCE
 from stereo_conf_node.geometry.misalignment import Misalignment
 from stereo_conf_node.geometry.views import View, warp_for
 from stereo_conf_node.selection import NOTHING
 
 
 def fetched(engine, images, grades):
-    """The pixels, and each cell's disparity and rank."""
+    """The pixels, and each cell's disparity, rank and confidence."""
     geometry = images.geometry
     if engine.name == "cpu":
         cells, plane = grades.matches.cells, grades.matches.plane
         disparity, rank = plane(cells.smoothed).astype(int) & 0xFFFF, plane(cells.rank).astype(int)
-        return images.pixels[..., : geometry.width].copy(), disparity, rank
+        pixels = images.pixels[..., : geometry.width].copy()
+        return pixels, disparity, rank, plane(cells.confidence).astype(int)
     pixels = stages.download(engine, images.pixels, (2, geometry.height, geometry.width), np.uint8)
     records = stages.download(engine, grades.records, (geometry.rows, geometry.columns))
     cells = stages.fields(records, stages.GRADE)
-    return pixels, cells["smoothed"], cells["rank"]
+    return pixels, cells["smoothed"], cells["rank"], cells["confidence"]
 
 
 def check(engine, pair, warp):
     with engine.frame(pair[0].shape) as geometry:
         images = engine.resample(engine.load(geometry, *pair), warp)
-        grades = engine.grade(engine.search(images))
-        pixels, disparity, rank = fetched(engine, images, grades)
+        grades = engine.grade(engine.search(images), None)
+        pixels, disparity, rank, confidence = fetched(engine, images, grades)
         grades = engine.confine(grades, warp)
         probes = engine.probe(grades)
         emitted = engine.emit(engine.select(grades, NOTHING), NO_PROJECTION, set())
-        _, _, confined = fetched(engine, images, grades)
+        _, _, confined, _ = fetched(engine, images, grades)
 
     np.testing.assert_array_equal(pixels, geometry_oracle.resample(pair, warp))
     seen = geometry_oracle.in_view(geometry, disparity, warp.spans)
     np.testing.assert_array_equal(confined, np.where(seen, rank, rank % c.DITHERS))
     np.testing.assert_array_equal(emitted.histogram, np.bincount(confined.ravel(), None, c.RANKS))
-    confidence = LEVEL_CONFIDENCE[confined // c.DITHERS]
-    expected = geometry_oracle.probes(geometry, pixels, disparity, confidence)
+    expected = geometry_oracle.probes(geometry, pixels, disparity, confidence * seen)
     np.testing.assert_array_equal(probes, expected)
     return seen, probes
 
@@ -50,7 +49,7 @@ def check(engine, pair, warp):
     ("seed", "shape", "lowest"), [(0, (61, 131), 0), (1, (110, 64), -9), (2, (40, 193), 5)]
 )
 def test_awkward_sizes_and_warps(make_matcher, seed, shape, lowest):
-    engine = make_matcher(seed, min_disparity=lowest).engine
+    engine = make_matcher(seed, scales=1, min_disparity=lowest).engine
     camera = Camera(90.0, 91.0, shape[1] / 2, shape[0] / 2, 0.05, cx_offset=1.5)
     lenses = cameras.lenses_for(camera, magnify=1.5)
     for pair in pairs.cluttered(*shape, lowest, 30), pairs.noisy(pairs.shifted(*shape, 12), 4):
@@ -63,11 +62,15 @@ def test_awkward_sizes_and_warps(make_matcher, seed, shape, lowest):
 @pytest.mark.parametrize("shape", [(2, 2), (3, 70), (70, 3), (19, 19), (20, 21)])
 def test_tiny_images(make_matcher, shape):
     pair = np.random.RandomState(0).randint(0, 256, (2, *shape), np.uint8)
-    check(make_matcher(sum(shape)).engine, pair, warp_for(View(shape), Misalignment(2.5, 0.1, 0.1)))
+    check(
+        make_matcher(sum(shape), scales=1).engine,
+        pair,
+        warp_for(View(shape), Misalignment(2.5, 0.1, 0.1)),
+    )
 
 
 def test_extreme_contrasts_and_sources_overflow_nothing(make_matcher):
-    engine, (y, x) = make_matcher().engine, np.indices((40, 70))
+    engine, (y, x) = make_matcher(scales=1).engine, np.indices((40, 70))
     for image in (x // 2 + y // 2) % 2 * 255, y // 2 % 2 * 255, 3 * x + y, (x > 30) * 255, 0 * x:
         pair = image.astype(np.uint8), 255 - image.astype(np.uint8)
         check(engine, pair, warp_for(View(x.shape), Misalignment(2.0)))

@@ -12,7 +12,12 @@ from stereo_conf_node.stream.pairing import LEFT
 from stereo_conf_node.stream.parameters import Options
 from stereo_conf_node.stream.processor import Frame
 
-GOOD = Frame(None, Result(True, "", 0.7, 0.6, 0.9, row_error=0.4), None, Camera(1, 1, 0, 0, 1))
+GOOD = Frame(
+    None,
+    Result(True, "", 0.7, 0.6, 0.9, row_error=0.4, blind_ahead=0.1),
+    None,
+    Camera(1, 1, 0, 0, 1),
+)
 
 
 class Watched:
@@ -63,6 +68,7 @@ def test_every_value(node):
         "frame_quality": "0.700",
         "trusted_share": "0.600",
         "cut_confidence": "0.900",
+        "blind_ahead": "0.100",
         "refusal": "fog",
         "row_error_px": "0.400",
         "input_images": "rectified",
@@ -100,6 +106,11 @@ def test_a_dirty_lens_shows_whether_or_not_frames_are_refused(node):
     assert (report.level, report.state, report.message) == (WARN, "dirty lens", "smeared")
     report = node.second(frame=dirty._replace(result=Result(False, "fog", 0, 0, 1)))
     assert (report.level, report.state, report.message) == (WARN, "refusing", "smeared; fog")
+
+
+def test_a_blind_patch_ahead(node):
+    report = node.second(frame=GOOD._replace(result=GOOD.result._replace(blind_ahead=0.45)))
+    assert (report.level, report.state) == (WARN, "blind ahead") and "45% of" in report.message
 
 
 def test_a_drifting_camera_with_raw_images(node):

@@ -1,13 +1,17 @@
 """Each back end gives the oracle's bytes, and so each other's."""
 
 import functools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from support import oracle, pairs, stages
 
 from stereo_conf_node import Camera, Matcher
+from stereo_conf_node.backends.cues import FIRST_FUSION_CUE, Cue, Head
 from stereo_conf_node.evaluation.tracing import Trace
+from stereo_conf_node.matcher import grade_scales
+from stereo_conf_node.model import ALL_CASES, Model
 from stereo_conf_node.selection import projection_for, selection_for
 from stereo_conf_node.simulation import Sensor, furnished_room
 
@@ -25,17 +29,24 @@ def assert_same_bytes(result, expected):
 
 
 def check(matcher, left, right):
-    selection, projection = (
-        selection_for(matcher.settings, CAMERA),
-        projection_for(CAMERA, left.shape),
-    )
+    """The stages alone: `match` might go on to correct the pair, or refuse it."""
+    selection = selection_for(matcher.settings, CAMERA)
+    projection = projection_for(CAMERA, left.shape)
     expected = oracle.match(left, right, matcher.engine.program, selection, projection)
-    expected["search"] = stages.with_flags(expected["search"])
     trace = Trace(matcher)
-    result = trace.match(left, right, CAMERA)
-    for stage, found in stages.found_by(trace, matcher.engine).items():
-        for name, actual in found.items():
-            np.testing.assert_array_equal(actual, expected[stage][name], f"{stage} gives {name}")
+    with trace.frame(left.shape) as geometry:
+        grades, *_ = grade_scales(trace, trace.load(geometry, left, right))
+        emitted = trace.emit(trace.select(grades, selection), projection, set(OUTPUTS))
+    share = emitted.trusted_count / left.size
+    result = SimpleNamespace(trusted_share=share, **emitted.arrays)
+
+    found = stages.found_by(trace, matcher.engine)
+    assert len(found) == len(expected["scales"]) == matcher.settings.scales
+    for at_scale, wanted in zip(found, expected["scales"]):
+        for stage, arrays in at_scale.items():
+            for name, actual in arrays.items():
+                where = f"{stage} gives {name}, at the size {actual.shape}"
+                np.testing.assert_array_equal(actual, wanted[stage][name], where)
     assert_same_bytes(result, expected)
     assert result.trusted_share == expected["trusted"].mean()
     return result
@@ -59,6 +70,29 @@ def test_awkward_sizes_and_ranges(make_matcher, seed, height, width, count, lowe
     check(matcher, *pairs.cluttered(height, width, lowest, lowest + count, seed))
     plane = pairs.noisy(pairs.shifted(height, width, max(lowest + count // 3, 2), seed))
     assert check(matcher, *plane).trusted.mean() > 0.25
+
+
+@pytest.mark.parametrize(("scales", "lowest"), [(1, 0), (2, -3), (3, 5)])
+def test_every_cue_and_head_counts(make_matcher, tmp_path, scales, lowest):
+    """Random tables over all of the cues, so that no wrong level can hide."""
+    random, knots = np.random.RandomState(0), [0, 7, 16, 31]
+    own, fused = (np.arange(0, end + end % 2) % end for end in (FIRST_FUSION_CUE, len(Cue)))
+    logits, *heads = random.randint(
+        -250, 300, (1 + len(ALL_CASES), len(Head), len(Cue) // 2 + 1, 4, 4)
+    )
+    fusion = {case: values[:, : len(fused) // 2] for case, values in zip(ALL_CASES, heads)}
+    model = Model(
+        knots, own.reshape(-1, 2), logits[0, : len(own) // 2], knots, fused.reshape(-1, 2), fusion
+    )
+    (tmp_path / "model.json").write_text(model.to_json())
+    matcher = make_matcher(
+        scales,
+        scales=scales,
+        min_disparity=lowest,
+        confidence_model=tmp_path / "model.json",
+        min_quality=0,
+    )
+    assert 0.05 < check(matcher, *pairs.cluttered(75, 230, lowest, 100)).trusted_share < 0.95
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 70), (70, 1), (2, 2), (3, 5), (7, 64), (9, 65)])

@@ -147,10 +147,20 @@ def test_a_users_model_of_format_1_is_used(make_matcher, tmp_path):
     assert np.median(confidence) == round(255 / (1 + np.exp(-2)))
 
 
+def test_a_model_that_the_first_release_fitted_works_at_every_scale(make_matcher):
+    matcher = make_matcher(confidence_model=pairs.ROOT / "test/data/model_format_1.json")
+    for disparity in (10, 90):
+        result = matcher.match(*pairs.noisy(pairs.shifted(80, 300, disparity)))
+        assert result.trusted[:, disparity + 10 :].mean() > 0.8
+        assert np.abs(result.disparity[result.trusted] - disparity).max() < 2
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "its format is 2"),
+        ('"format": 2', '"format": 3', "its format is 3"),
+        ('"half_alone"', '"halve"', "name 'half_alone'"),
+        ('"ratio"', '"gap"', "only a fusion table can use gap"),
         ('"ratio"', '"colour"', "name 'COLOUR'"),
         ("[0, 2, 5,", "[0, 5,", "a logit for each pair"),
         ("]}\n", "", "Expecting"),

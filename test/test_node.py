@@ -70,7 +70,7 @@ def test_a_wall_on_every_topic_and_at_a_best_effort_subscriber(start_node):
     assert node.status_stamp / 1e9 == pytest.approx(time.time(), abs=PATIENCE)
     assert 0 < float(values["frame_ms"]) < float(values["latency_ms"])
     assert float(values["trusted_share"]) > 0.8
-    assert "baseline 50.0 mm: the search covers 0.34 m to infinity" in node.log.read_text()
+    assert "baseline 50.0 mm: the search covers 0.09 m to infinity" in node.log.read_text()
 
 
 def test_real_captures_equal_the_librarys_result(start_node):

@@ -33,7 +33,7 @@ def test_min_depth_and_max_depth(match):
 
 @pytest.mark.parametrize("floor", [0.6, 0.9])
 def test_min_confidence(match, floor):
-    everything = match()
+    everything = match(min_confidence=0.55)  # above the unproven answers
     expected = everything.trusted & (everything.confidence >= 255 * floor)
     assert 0 < expected.sum() < everything.trusted.sum()
     np.testing.assert_array_equal(match(min_confidence=floor).trusted, expected)
@@ -45,8 +45,8 @@ def test_min_confidence_wins_over_a_lower_sure_confidence(match):
 
 
 def test_keep_fraction_and_the_reported_cut(match):
-    eligible = match(min_confidence=0.5)
-    result = match(min_confidence=0.5, keep_fraction=0.4, sure_confidence=1)
+    eligible = match(min_confidence=0.55)
+    result = match(min_confidence=0.55, keep_fraction=0.4, sure_confidence=1)
     assert result.trusted.sum() / eligible.trusted.sum() == pytest.approx(0.4, abs=0.05)
     dropped = result.confidence[eligible.trusted & ~result.trusted]
     assert dropped.max() / 255 == pytest.approx(result.cut_confidence, abs=0.01)
@@ -55,7 +55,9 @@ def test_keep_fraction_and_the_reported_cut(match):
 
 def test_sure_confidence(match):
     result, sure = match(keep_fraction=0, sure_confidence=0.9), match(min_confidence=0.9)
-    assert result.trusted[sure.trusted].all() and result.trusted.sum() < 1.1 * sure.trusted.sum()
+    spared = result.confidence[result.trusted & ~sure.trusted] / 255
+    assert result.trusted[sure.trusted].all() and (spared > 0.57).all()  # a sixth of the odds
+    assert len(spared) < 0.1 * sure.trusted.sum()
     assert not match(keep_fraction=0, sure_confidence=1).trusted.any()
 
 
@@ -77,3 +79,13 @@ def test_min_disparity(make_matcher):
         -10, abs=0.1
     )
     assert not make_matcher().match(*pair).usable
+
+
+@pytest.mark.parametrize(("scales", "reached"), [(1, [12]), (2, [12, 24]), (3, [12, 24, 48])])
+def test_each_scale_doubles_the_reach(make_matcher, scales, reached):
+    matcher, found = make_matcher(scales=scales, num_disparities=16), []
+    for disparity in (12, 24, 48, 70):
+        result = matcher.match(*pairs.noisy(pairs.shifted(96, 240, disparity)))
+        assert (np.abs(result.disparity[result.trusted] - disparity) < 2).all()
+        found += [disparity] if result.trusted[:, disparity:].mean() > 0.7 else []
+    assert found == reached and matcher.settings.max_disparity == 15 * 2 ** (scales - 1)

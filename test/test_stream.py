@@ -47,7 +47,7 @@ def test_every_output_gives_the_true_depth(stream):
     message, answered = out["disparity"], out["confidence"].data > 0
     values = message.image.data.view("<f4")
     assert message.f * message.t / np.median(values[answered]) == pytest.approx(1, rel=0.01)
-    assert (message.min_disparity, message.max_disparity) == (-2, 61)
+    assert (message.min_disparity, message.max_disparity) == (-2, 250)
     assert (values[~answered] == -3).all() and (values[answered] >= -2).all()
     fields = [(f.name, f.offset, f.datatype) for f in out["points2"].fields]
     assert fields == [("x", 0, 7), ("y", 4, 7), ("z", 8, 7), ("confidence", 12, 2)]

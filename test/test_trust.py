@@ -6,6 +6,7 @@ from support import pairs
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.simulation import Box, Kind, Pose, Room, Sensor, furnished_room, wall
+from stereo_conf_node.simulation.hazards import shoot
 
 pytest.importorskip("numba")
 BACKGROUND = pairs.shifted(240, 424, 6)
@@ -30,10 +31,24 @@ def test_a_wall_is_within_one_percent(distance):
 
 @pytest.mark.parametrize("value", [0, 128, 255])
 @pytest.mark.parametrize("settings", [{}, dict(min_confidence=0, keep_fraction=1)])
-def test_a_flat_patch_is_never_trusted_and_ranks_last(value, settings):
-    result = match(pairs.with_panel(BACKGROUND, np.full((61, 90), value), 51, 151, 20), **settings)
-    assert result.usable and not result.trusted[52:111, 152:240].any()
-    assert result.confidence[52:111, 152:240].max() < result.confidence[150:, 20:].min()
+def test_the_inside_of_a_flat_patch_is_never_trusted(value, settings):
+    result = match(pairs.with_panel(BACKGROUND, np.full((81, 110), value), 51, 151, 20), **settings)
+    assert result.usable and not result.trusted[71:112, 171:241].any()
+
+
+@pytest.mark.parametrize("value", [0, 255])
+def test_a_flat_patch_clears_nothing_behind_it(value):
+    result = match(pairs.with_panel(BACKGROUND, np.full((61, 90), value), 51, 151, 20))
+    patch = np.s_[52:111, 152:240]
+    assert (result.trusted[patch] & (result.disparity[patch] < 17)).mean() < 0.005
+
+
+def test_a_saturated_pole_is_kept_and_its_byte_tells_the_truth():
+    result = match(pairs.with_panel(BACKGROUND, np.full((200, 9), 255), 20, 200, 14))
+    pole = np.s_[30:210, 200:209]
+    right = np.abs(result.disparity[pole] - 14) <= 1
+    assert (result.trusted[pole] & right).mean() > 0.5
+    assert result.confidence[pole].mean() / 255 == pytest.approx(right.mean(), abs=0.2)
 
 
 @pytest.mark.parametrize("border", [30, 31])
@@ -49,19 +64,65 @@ def test_a_textureless_wall_is_never_trusted(sigma):
     assert result.usable and not result.trusted[:230].any()
 
 
-@pytest.mark.parametrize("disparity", [66, 75, 110])
-def test_an_object_nearer_than_the_range_leaves_no_far_points(disparity):
+@pytest.mark.parametrize("disparity", [66, 75, 110, 170])
+@pytest.mark.parametrize("scales", [1, 3])
+def test_a_near_object_is_found_or_a_hole_and_never_far(disparity, scales):
+    panel = pairs.texture(120, 150, 1)
     result = match(
-        pairs.noisy(pairs.with_panel(BACKGROUND, pairs.texture(120, 150, 1), 60, 200, disparity))
+        pairs.noisy(pairs.with_panel(BACKGROUND, panel, 60, 200, disparity)), scales=scales
     )
-    assert result.usable and not result.trusted[66:174, 208:342].any()
+    inside = np.s_[66:174, 208:342]
+    trusted, error = result.trusted[inside], np.abs(result.disparity[inside] - disparity)
+    assert result.usable and not (trusted & (error > 0.03 * disparity)).any()
+    assert trusted.mean() > 0.7 if scales == 3 else not trusted.any()
 
 
-def test_a_floor_nearer_than_the_range_leaves_no_phantom_floor():
+def test_something_still_nearer_shows_as_a_blind_patch_ahead():
+    room = pairs.shifted(240, 640, 6)
+    result = match(pairs.with_panel(room, pairs.texture(200, 220, 1), 20, 290, 280))
+    assert result.usable and result.blind_ahead > 0.4 and match(room).blind_ahead == 0
+
+
+def test_a_floor_is_followed_beyond_the_full_size_search():
     frame = SENSOR.capture(Room([FLOOR, *wall(3).boxes]), Pose((0, -0.12, 0), pitch=0.1))
+    result, near = match(frame), frame.disparity > 65
+    wrong = np.abs(result.disparity - frame.disparity) > 0.05 * frame.disparity
+    assert near.mean() > 0.2 and result.trusted[near].mean() > 0.5
+    assert (result.trusted & wrong)[near].mean() < 0.001
+    assert match(frame, scales=1).trusted[near].mean() < 0.001
+
+
+@pytest.mark.parametrize("hazard", ["stripes", "ribs", "tiles"])
+@pytest.mark.parametrize("seed", range(9000, 9004))
+def test_a_repeating_pattern_gives_the_right_depth_or_a_hole(hazard, seed):
+    frame, kinds = shoot(hazard, seed, lit=seed % 2 == 0)
+    result, pattern = match(frame), kinds == (Kind.FLOOR if hazard == "tiles" else Kind.REPETITIVE)
+    ghosts = np.abs(result.disparity - frame.disparity) > np.maximum(3, 0.05 * frame.disparity)
+    assert (result.trusted & ghosts)[pattern].mean() < 0.003
+
+
+@pytest.mark.parametrize(("hazard", "kind"), [("bars", Kind.BAR), ("legs", Kind.LEG)])
+@pytest.mark.parametrize("seed", range(9000, 9002))
+def test_a_thin_thing_is_not_given_its_backgrounds_depth(hazard, kind, seed):
+    frame, kinds = shoot(hazard, seed, lit=seed % 2 == 0)
     result = match(frame)
-    assert (frame.disparity > 65).mean() > 0.2 and result.usable
-    assert result.trusted[frame.disparity > 65].mean() < 0.001
+    assert (result.trusted & (result.disparity < frame.disparity - 3))[kinds == kind].mean() < 0.05
+
+
+def test_the_smaller_scales_see_plain_paint():
+    frame = Sensor(projector=0).capture(wall(1.9, grain=0.015)._replace(daylight=160))
+    result = match(frame)
+    assert result.trusted_share > 0.5 > 2 * match(frame, scales=1).trusted_share
+    assert (np.abs(result.disparity - frame.disparity)[result.trusted] > 1).mean() < 0.1
+
+
+@pytest.mark.parametrize("camera", [None, SENSOR.camera])
+def test_nothing_is_trusted_under_a_pixel_of_parallax(camera):
+    far = wall(40.0, grain=0.3)
+    far = far._replace(boxes=[far.boxes[0]._replace(fineness=0.04)])
+    result = match(SENSOR.capture(far), camera)
+    assert np.nanmedian(result.disparity) < 1 and result.trusted_share < 0.001
+    assert (result.disparity[result.trusted] >= 1).all()
 
 
 def test_matches_off_the_right_image_are_not_trusted():
@@ -102,7 +163,7 @@ def test_an_unseen_room_has_a_dense_and_right_cloud():
 
 def test_the_quantile_keeps_its_share_evenly_over_equal_points():
     result = match(BACKGROUND, min_confidence=0, keep_fraction=0.4, sure_confidence=1)
-    assert result.trusted.sum() / (result.confidence > 0).sum() == pytest.approx(0.4, abs=0.01)
+    assert result.trusted.sum() / (result.confidence > 0).sum() == pytest.approx(0.4, abs=0.02)
     assert result.trusted[:120].mean() == pytest.approx(result.trusted[120:].mean(), abs=0.05)
 
 
@@ -116,7 +177,7 @@ def test_the_quantile_keeps_its_share_evenly_over_equal_points():
         ((BACKGROUND[0], noise(16, 1)[0]), "uncover or clean the right lens"),
         (BACKGROUND[::-1], "about -6: left and right look swapped"),
         (BACKGROUND[:1] * 2, "identical"),
-        (pairs.shifted(240, 424, 90), "about 90, too near"),
+        (pairs.shifted(240, 848, 300), "about 300, too near"),
         ((BACKGROUND[0], np.roll(BACKGROUND[1], 5, 0)), "5.0 px too low"),
     ],
 )

@@ -76,57 +76,129 @@ KEY_SCALE = 1 << KEY_BITS
 NO_KEY = 0xFFFFFFFF
 
 # Fixed-point steps in one pixel of disparity.
-CELL_BITS = 6
-CELL_STEPS = 1 << CELL_BITS
-PIXEL_STEPS = 256
+CELL_SHIFT = 6
+CELL_STEPS = 1 << CELL_SHIFT
+PIXEL_SHIFT = 2
+PIXEL_STEPS = CELL_STEPS << PIXEL_SHIFT
+
+# Each scale halves the one before it, through a filter of [1 3 3 1] both ways. A plain mean
+# would let fine stripes through as coarse ones.
+MAX_SCALES = 3
+SHRINK_INNER = 3
+SHRINK_SHIFT = 6  # the weights add up to 64
+# At a quarter of the size, rounding would lose the faint texture that the filter has freed from
+# noise. So a pixel's departure from the 8x8 around it is first multiplied, up to a limit.
+BOOSTED_SCALE = 2
+BOOST_SIDE = 8
+BOOST_GAIN = 4
+MAX_BOOST = 8 << SHRINK_SHIFT  # eight grey levels
 
 # A cell's flags.
 REVERSE_FAILED = 1
 AT_NEAR_END = 2
-CAPPED = 4
+CAPPED = 4  # the reverse match failed, or the winner is at an end of the range
 UNANSWERED = 8
 FLAT = 16
 
+# A cell's record. Costs drop the vertical filters' gain, and are then those of one cell.
+COST_SHIFT = 8
+RATIO_SCALE = 128  # a peak ratio of one: the winner costs nothing
 MAX_STRENGTH = 63
 STRONG = 16  # cells of this strength measure the frame's noise
 MAX_RESIDUAL = 63
+TEXTURE_SHIFT = 3  # a ramp of one grey level a pixel then has a texture of 3
 MAX_TEXTURE = 31
 MAX_REPETITION = 31
 MAX_SLIP_COST = 12 * AGGREGATED_BIT  # on the finest textures a slip is as bad as any mismatch
 RIVAL_DISTANCE = 2  # claims on one right pixel that differ by more come from two surfaces
+# A cell's evidence is how much more it alone, unfiltered, would pay on both sides of the winner.
+EVIDENCE_REACH = 3  # candidates
+NO_EVIDENCE = 2  # below this the cell contradicts the winner
+EVIDENCE_SHIFT = 4
+MAX_EVIDENCE = 15
+
+# Twins: a strip of the left image is compared with its own row at each of 32 shifts of a cell.
+STRIP_CELLS = 16
+STRIP_ROWS = 4  # cell rows that one strip stands for
+TWIN_SHIFTS = 32
+PERIODIC_SCALE = 200  # of a strip that repeats exactly
 
 # Two cells agree within a pixel, plus what a slanted surface adds for each cell between them.
 SLANT_ACROSS = 13
 SLANT_DOWN = 28
 FLOOR_LEAN = 12  # the vertical allowance is centred on this slope, as floors come nearer downwards
-LIKENESS_RANGE = 16  # grey levels
+LIKENESS_SHIFT = 4
+LIKENESS_RANGE = 1 << LIKENESS_SHIFT  # grey levels
 
 # The spacing, in cells, of the 5x5 grids that cues are summed over.
+GRID_CELLS = 25
 MID_STRIDE = 2
 FAR_STRIDE = 5
 WIDE_STRIDE = 12
 LINE_REACH = 6  # samples each way along a row or a column
 
-CUE_LEVELS = 32
-MIN_EVIDENCE = 260  # support plus texture; noise alone reaches less, even where it seems to match
+# A disparity becomes about the mean of those around it that agree: NEAR_GAIN / 2**GAIN_SHIFT is
+# near 1/9, for its neighbours. A blunt minimum is noisy, and takes MID_GAIN (1/25) of the mid grid.
+NEAR_GAIN = 14
+MID_GAIN = 5
+GAIN_SHIFT = 7
+BLUNT = 6  # a level of the cue SHARPNESS
+MAX_BEND = 96  # cell steps by which two opposite cells may fail to be in line with their centre
+
+# A cue's level is its value x (65535 // its full scale) >> CUE_SHIFT.
+CUE_BITS = 5
+CUE_LEVELS = 1 << CUE_BITS
+CUE_SHIFT = 16 - CUE_BITS
+# Cues that can be negative start this far up their scale.
+RIDGE_ZERO = CELL_STEPS
+TWIN_MARGIN_ZERO = 400
+NEARER_ZERO = 6 * CELL_STEPS
+BEYOND_ZERO = 4  # pixels
+VOTE_ZERO = 24
+LEVEL_CUE_ZERO = 24  # a probability of 0.03
+FRAME_SHARE_SCALE = 256
+TWIN_GAIN, TWIN_GAIN_SHIFT = 11, 3  # near 25/18: nine strips' costs against half of 25 cells'
+# The cue FLAW's levels, which lie on the model's knots.
+FLAW_BLANK, FLAW_CAPPED, FLAW_UNANSWERED = 2, 5, 9
 
 # The model's tables add up to a logit in 1/LOGIT_STEPS, which falls into a level. Level 0
 # means no answer. A rank is a level with a dither below it, which spreads ties over the image.
 LOGIT_STEPS = 256
 LOGIT_SHIFT = 4
+MAX_LOGIT = 4096  # beyond every level; it leaves room in 16 bits for the fusion's correction
+HEAD_ZERO = 0x8000  # the fusion's logits are stored above this, so that four add up in one word
 LEVELS = 256
-EVEN_LEVEL = 80  # a probability of one half
-DOUBTFUL_LEVEL = 102  # 0.8: for repetitive texture, and below MIN_EVIDENCE
-CAPPED_LEVEL = 70  # 0.35
-BLANK_LEVEL = 1
+EVEN_LEVEL = 80  # a probability of one half, and the highest rank of an unproven answer
+BLANK_LEVEL = 1  # the rank of a flat patch, which no setting trusts
 DITHERS = 16
+DITHER_ACROSS, DITHER_DOWN = 7, 11  # odd and unlike, so that neighbours get distant dithers
 RANKS = LEVELS * DITHERS
+
+# Fusion: a cell keeps its own answer, or inherits the next coarser scale's.
+SAME_ANSWER = 96  # cell steps
+SILENT_VOTE = 8  # an answer whose level, as a cue, is no higher says nothing about the other
+INHERIT_MARGIN = 8  # levels: of two answers that are about as likely, the finer is more exact
+# An answer's safety is the level of its being no ghost; see evaluation/training.py.
+PROVEN_SAFETY = 94  # 0.7
+# A cell's hint to the next finer scale: where three cues' levels and a flag lie in its 16 bits.
+# An unsound answer is blank or capped, and stays out of the cloud when it is inherited.
+HINT_LEVEL, HINT_SAFETY, HINT_PERIODICITY, HINT_UNSOUND = range(0, 4 * CUE_BITS, CUE_BITS)
+# Ridges and safe inherited answers are spared: `sure_confidence` asks less of them.
+SPARED_RIDGE = 14  # a level of the cue RIDGE: over 2 px nearer than both sides
+SPARED_SAFETY = 108  # 0.85
+SPARED_LEVELS = 30  # about a sixth of the odds
 
 # A pixel follows the nearest in grey of its four closest cells, plus these handicaps. The
 # very same grey has none, so that a flat patch keeps all of its pixels.
 SIDE_HANDICAP = 2
 CORNER_HANDICAP = 3
+# It then blends with those that agree, by bilinear shares of 16.
+OWN_SHARE, SIDE_SHARE, CORNER_SHARE = 9, 3, 1
+SHARE_SHIFT = 4
 BLEND_TOLERANCE = 80  # cell steps
+
+# Trusted pixels are counted in patches, to tell where the frame is blind.
+PATCH_WIDTH, PATCH_HEIGHT = 64, 16
 
 # Sums over a frame, followed by the histogram of ranks.
 TALLY_STRONG = 0

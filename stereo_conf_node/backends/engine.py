@@ -17,7 +17,7 @@ from typing import (
 
 import numpy as np
 
-from .constants import MESH_STEP, PROBE_SIDE
+from .constants import MESH_STEP, PATCH_HEIGHT, PATCH_WIDTH, PROBE_SIDE
 
 # What the stages hand to each other. Each back end has its own types, in its own memory.
 Images = TypeVar("Images")
@@ -52,6 +52,12 @@ class Program(NamedTuple):
     weights: np.ndarray  # see tables.smoothing_weights
     cue_pairs: np.ndarray  # int32 (tables, 2): the cues that index each table
     logits: np.ndarray  # int16 (tables, CUE_LEVELS * CUE_LEVELS)
+    fusion_pairs: np.ndarray
+    heads: np.ndarray  # uint16 (scales, tables, CUE_LEVELS * CUE_LEVELS, Head); see HEAD_ZERO
+
+    @property
+    def scales(self) -> int:
+        return len(self.heads)
 
 
 class Geometry(NamedTuple):
@@ -64,13 +70,22 @@ class Geometry(NamedTuple):
     candidates: int
     min_disparity: int
     max_disparity: int
+    scale: int  # how often the frame has been halved
 
 
-def geometry_of(shape: Tuple[int, ...], min_disparity: int, candidates: int) -> Geometry:
+def geometry_of(
+    shape: Tuple[int, ...], min_disparity: int, candidates: int, scale: int = 0
+) -> Geometry:
     height, width = shape
     rows, columns = blocks(height, 2), blocks(width, 2)
     max_disparity = min_disparity + candidates - 1
-    return Geometry(height, width, rows, columns, candidates, min_disparity, max_disparity)
+    return Geometry(height, width, rows, columns, candidates, min_disparity, max_disparity, scale)
+
+
+def halved(geometry: Geometry) -> Geometry:
+    """The next coarser scale. Its pixels are this one's cells, and its search starts no further."""
+    shape, min_disparity = (geometry.rows, geometry.columns), blocks(geometry.min_disparity, 2)
+    return geometry_of(shape, min_disparity, geometry.candidates, geometry.scale + 1)
 
 
 class Warp(NamedTuple):
@@ -112,6 +127,7 @@ class Selection(NamedTuple):
     floor: int  # ranks below this are never trusted
     ceiling: int  # the quantile's cut never rises above this rank
     keep: int  # the share to keep of the cells from `floor` up, in 1/65536
+    spared: int  # a spared cell of this rank is trusted wherever the cut lies
     farthest: int  # the limits of the trusted disparities, in pixel steps above min_disparity
     nearest: int
     cloud_step: int
@@ -128,13 +144,21 @@ class Projection(NamedTuple):
 NO_PROJECTION = Projection(np.float32(0), np.float32(0), np.zeros(0, np.float32))
 
 
+def patch_grid(geometry: Geometry) -> Tuple[int, int]:
+    return blocks(geometry.height, PATCH_HEIGHT), blocks(geometry.width, PATCH_WIDTH)
+
+
 class Outputs(NamedTuple):
     """A frame's results, in new host arrays."""
 
     arrays: Dict[str, np.ndarray]
     histogram: np.ndarray  # how many cells have each rank
     cut: int  # the lowest trusted rank
-    trusted_count: int
+    patches: np.ndarray  # how many pixels are trusted in each; see `patch_grid`
+
+    @property
+    def trusted_count(self) -> int:
+        return int(self.patches.sum())
 
 
 class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
@@ -179,12 +203,16 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
         """Rectify and correct the pair. `images` stays as it is, for another try."""
 
     @abc.abstractmethod
+    def shrink(self, images: Images) -> Images:
+        """The pair at half its size."""
+
+    @abc.abstractmethod
     def search(self, images: Images) -> Matches:
         """Describe, aggregate, take the top two, and check them by the reverse match."""
 
     @abc.abstractmethod
-    def grade(self, matches: Matches) -> Grades:
-        """Give each cell a confidence and a rank."""
+    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
+        """Give each cell its own answer or the coarser scale's, with a confidence and a rank."""
 
     @abc.abstractmethod
     def confine(self, grades: Grades, warp: Warp) -> Grades:

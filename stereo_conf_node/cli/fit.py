@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..evaluation.cross_validation import fit_scenes
+from ..evaluation.lessons import SIMULATED_SCENES
 from ..evaluation.scenes import read_scenes
-from ..evaluation.training import SIMULATED_ROOMS
 from ..presentation.text_table import as_text
 from .options import add_shrink, positive
 
@@ -18,9 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--simulated",
         type=positive(int),
-        default=SIMULATED_ROOMS,
+        default=SIMULATED_SCENES,
         metavar="N",
-        help=f"how many simulated infrared scenes to add; default: {SIMULATED_ROOMS}",
+        help=f"how many simulated infrared scenes to add; default: {SIMULATED_SCENES}",
     )
     add_shrink(parser)
 

@@ -2,17 +2,19 @@
 
 import tempfile
 import zlib
-from collections import defaultdict
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple
 
-from ..model import Model, load_model
+from ..backends.constants import MAX_SCALES
+from ..model import Model, cases
 from ..presentation.progress import progress
-from .fitting import Regression, unseen_cues
+from .fitting import fit_model, unseen_cues
 from .ground_truth import rank_ours
+from .lessons import SIMULATED_SCENES, real_lessons, simulated_lesson
 from .metrics import Ranking
 from .scenes import Scene
-from .training import SIMULATED_ROOMS, SIMULATED_SHARE, joined, scene_samples, simulated_scene
+
+_FOLDS = 3
 
 
 class Fit(NamedTuple):
@@ -21,33 +23,32 @@ class Fit(NamedTuple):
     warnings: List[str]
 
 
-def fit_scenes(scenes: List[Scene], simulated_rooms: int = SIMULATED_ROOMS) -> Fit:
-    # Pairs that share their ground truth are one scene in another light, and leave together.
-    groups: Dict[int, List[Scene]] = defaultdict(list)
-    for scene in scenes:
-        groups[zlib.crc32(scene.truth.tobytes())].append(scene)
-    real = [
-        joined([scene_samples(s) for s in group]) for group in progress(groups.values(), "sampling")
-    ]
-    simulated = [
-        scene_samples(simulated_scene(index), SIMULATED_SHARE)
-        for index in progress(range(simulated_rooms), "simulating")
-    ]
-    template = load_model()
-    regression = Regression(template)
-    weights, curvature = regression.fit([joined(real + simulated)])
+def fit_scenes(scenes: List[Scene], simulated_scenes: int = SIMULATED_SCENES) -> Fit:
+    folds = _folds(scenes)
+    real = [[one for scene in fold for one in real_lessons(scene)] for fold in folds]
+    simulated = [simulated_lesson(i) for i in progress(range(simulated_scenes), "simulating")]
+    all_real = [lesson for lessons in real for lesson in lessons]
+    model = fit_model(all_real + simulated)
 
     rankings = {}
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "held_out.json")
-        for index, group in enumerate(progress(groups.values(), "holding out")):
-            others = real[:index] + real[index + 1 :] + simulated
-            unaware = regression.fit_without(real[index], others, weights, curvature)
-            file.write_text(regression.model(unaware).to_json())
-            for scene in group:
-                rankings[scene.name] = rank_ours(scene, dict(confidence_model=file, backend="cpu"))[
-                    1
-                ]
+        for index, fold in enumerate(progress(folds, "holding out")):
+            others = [lesson for lessons in real[:index] + real[index + 1 :] for lesson in lessons]
+            file.write_text(fit_model(others + simulated, model, cases(MAX_SCALES)).to_json())
+            for scene in fold:
+                _, rankings[scene.name] = rank_ours(scene, dict(confidence_model=file))
+    rankings = {scene.name: rankings[scene.name] for scene in scenes}
     rankings["(all)"] = Ranking.pooled(rankings.values())
     held_out = {name: {**r.figures(), **r.calibration()} for name, r in rankings.items()}
-    return Fit(regression.model(weights), held_out, unseen_cues(template, joined(real)))
+    return Fit(model, held_out, unseen_cues(all_real, model))
+
+
+def _folds(scenes: List[Scene]) -> List[List[Scene]]:
+    """Pairs that share their ground truth are one scene in another light, and leave together."""
+    numbers: Dict[int, int] = {}
+    folds: Dict[int, List[Scene]] = {}
+    for scene in scenes:
+        number = numbers.setdefault(zlib.crc32(scene.truth.tobytes()), len(numbers))
+        folds.setdefault(number % _FOLDS, []).append(scene)
+    return list(folds.values())

@@ -1,6 +1,6 @@
 """Penalised logistic regression for a sum of tables, each bilinear in two cues."""
 
-from typing import NamedTuple, Optional, Sequence
+from typing import NamedTuple, Sequence, Union
 
 import numpy as np
 
@@ -33,10 +33,12 @@ class Regression:
         one_table = _SMOOTHNESS * roughness + _SHRINKAGE * np.eye(len(roughness))
         self._penalty = np.kron(np.eye(len(cue_pairs)), one_table)
 
-    def fit(self, samples: Samples, start: Optional[np.ndarray] = None) -> np.ndarray:
-        """Newton's method, halving any step that overshoots."""
-        weights = np.zeros(len(self._penalty)) if start is None else start.ravel()
-        logits = self.logits(weights, samples.cues)
+    def fit(
+        self, samples: Samples, start: np.ndarray, given: Union[np.ndarray, float] = 0.0
+    ) -> np.ndarray:
+        """Newton's method, halving any step that overshoots. The tables add to `given` logits."""
+        weights = start.ravel()
+        logits = given + self.logits(weights, samples.cues)
         loss = self._loss(weights, logits, samples)
         for _ in range(_MAX_STEPS):
             step = self._newton_step(weights, logits, samples)

@@ -34,7 +34,8 @@ def benchmark(
         WITHOUT_CLOUD: lambda: matcher.match(*pair),
     }
     # OpenCV refuses images that are narrower than its search.
-    if with_peers and min(pair[0].shape[0], pair[0].shape[1] - settings.max_disparity) > 32:
+    height, width = pair[0].shape
+    if with_peers and min(height, width - settings.max_full_size_disparity) > 32:
         for name, peer in peers(settings.num_disparities, settings.min_disparity).items():
             jobs[name] = functools.partial(peer, *pair)
 

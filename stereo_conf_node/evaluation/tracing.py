@@ -2,7 +2,7 @@
 
 import copy
 import time
-from typing import Any, Dict
+from typing import Any, Dict, List
 
 from ..backends.engine import Engine
 from ..matcher import Matcher
@@ -13,15 +13,15 @@ class Trace:
     """Stands between a matcher and its engine, and waits for each stage to finish."""
 
     def __init__(self, matcher: Matcher) -> None:
-        self.values: Dict[str, Any] = {}  # what each stage last returned
-        self.seconds: Dict[str, float] = {}  # what each took in the last frame
+        self.values: Dict[str, List[Any]] = {}  # what each stage returned in the last frame
+        self.seconds: Dict[str, float] = {}  # what each took, over all scales
         self._engine = matcher.engine
         self._matcher = copy.copy(matcher)
         self._matcher.engine = self  # type: ignore[assignment]
 
     def match(self, *arguments: Any, **keywords: Any) -> Result:
         """As Matcher.match."""
-        self.seconds = {}
+        self.values, self.seconds = {}, {}
         return self._matcher.match(*arguments, **keywords)
 
     def __getattr__(self, name: str) -> Any:
@@ -31,9 +31,10 @@ class Trace:
 
         def traced(*arguments: Any) -> Any:
             started = time.perf_counter()
-            self.values[name] = member(*arguments)
+            value = member(*arguments)
             self._engine.wait()
             self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - started
-            return self.values[name]
+            self.values.setdefault(name, []).append(value)
+            return value
 
         return traced

@@ -1,130 +1,119 @@
-"""What the confidence model learns from: each scene in several conditions, and simulated ones."""
+"""Runs lessons through the kernels, and labels each cell's cues with how its answers fared."""
 
-import zlib
-from typing import Iterator, List, NamedTuple, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Sequence, Tuple, Union
 
-import cv2
 import numpy as np
 
 from ..backends import constants as c
-from ..backends.cpu.search import Matches
-from ..matcher import Matcher
-from ..simulation import Pose, Sensor, furnished_room, wall
-from .scenes import Scene
-from .tracing import Trace
+from ..backends.cpu import fusion
+from ..backends.cpu.engine import FindingsEngine
+from ..backends.cpu.grading import Grades
+from ..backends.cues import Cue, Head
+from ..matcher import grade_scales, program_for
+from ..model import Case, Model
+from ..settings import Settings
+from .lessons import Lesson
+from .regression import Samples
 
-SIMULATED_ROOMS = 45
-SIMULATED_SHARE = 0.2  # of a real scene's samples: real images teach more
+NEAR_TOLERANCE = 0.02  # of a disparity beyond the full-size search, where that is over 1 px
+_GHOST = 2.5  # tolerances
+_TEMPTING = 13  # a level as a cue, about 0.65: only a ghost this likely could do its harm
+_PIXEL_SHARES = (1.0, 0.5, 0.4)  # of a lesson's pixels that each scale's fusion learns from
+_OWN_SHARES = (1.0, 0.15, 0.06)  # and the tables that all scales share
 
 
-class Samples(NamedTuple):
-    cues: np.ndarray  # uint8 (samples, cues)
-    right: np.ndarray  # within 1 px of the truth
+class _Cells(NamedTuple):
+    """Those that some of a lesson's pixels follow. Disparities are in that scale's pixels."""
+
+    cues: np.ndarray
+    own: np.ndarray  # NaN where there is no such answer
+    inherited: np.ndarray
+    truth: np.ndarray
+    harm: np.ndarray
 
 
-def joined(parts: List[Samples]) -> Samples:
+def own_samples(lessons: Sequence[Lesson], model: Model) -> Samples:
+    """Is a cell's own answer within one of its scale's pixels?"""
+    parts = []
+    for lesson, all_grades in _graded(lessons, model, c.MAX_SCALES):
+        for grades, share in zip(all_grades, _OWN_SHARES):
+            cells = _followed_cells(lesson, grades, share)
+            error = np.abs(cells.own - cells.truth)
+            parts.append(_answered(cells, error, error <= 1, lesson.weight))
+    return _joined(parts)
+
+
+def fusion_samples(lessons: Sequence[Lesson], model: Model, case: Case) -> Dict[Head, Samples]:
+    """Is each answer within the full size's tolerance, and is it no ghost?"""
+    parts: Dict[Head, List[Samples]] = {head: [] for head in Head}
+    scales, factor = c.MAX_SCALES if case.has_coarser else case.scale + 1, 2**case.scale
+    for lesson, all_grades in _graded(lessons, model, scales):
+        cells = _followed_cells(lesson, all_grades[case.scale], _PIXEL_SHARES[case.scale])
+        truth = cells.truth * factor
+        is_near = truth > lesson.scene.num_disparities - 1
+        tolerance = np.where(is_near, np.maximum(NEAR_TOLERANCE * truth, 1), 1)
+        for answer, level, head, safety in (
+            (cells.own, Cue.OWN_LEVEL, Head.OWN, Head.OWN_SAFETY),
+            (cells.inherited, Cue.COARSE_LEVEL, Head.INHERITED, Head.INHERITED_SAFETY),
+        ):
+            error = np.abs(answer * factor - truth) / tolerance
+            harms = (error > _GHOST) & (cells.cues[:, level] >= _TEMPTING)
+            weights = np.where(harms, cells.harm, 1)
+            parts[head].append(_answered(cells, error, error <= 1, lesson.weight))
+            parts[safety].append(_answered(cells, error, error <= _GHOST, weights))
+    return {head: _joined(parts[head]) for head in case.heads}
+
+
+def _graded(
+    lessons: Sequence[Lesson], model: Model, scales: int
+) -> Iterator[Tuple[Lesson, Sequence[Grades]]]:
+    program = program_for(Settings(scales=scales), model)
+    engine = FindingsEngine(program)
+    for lesson in lessons:
+        scene = lesson.scene
+        if scene.num_disparities != engine.program.num_disparities:
+            engine = FindingsEngine(program._replace(num_disparities=scene.num_disparities))
+        with engine.frame(scene.left.shape) as geometry:
+            grades = grade_scales(engine, engine.load(geometry, scene.left, scene.right))
+        yield lesson, grades
+
+
+def _followed_cells(lesson: Lesson, grades: Grades, share: float) -> _Cells:
+    chosen, matches = slice(round(share * len(lesson.y))), grades.matches
+    y, x, scale = lesson.y[chosen], lesson.x[chosen], matches.images.geometry.scale
+    row, column = _followed(grades, y >> scale, x >> scale)
+    cues = grades.findings.cues[row, :, column]
+    answered = cues[:, Cue.FLAW] != c.FLAW_UNANSWERED
+    inherited = grades.findings.inheritance[row, fusion.DISPARITY, column].astype(np.uint16)
+    return _Cells(
+        cues,
+        own=np.where(answered, grades.findings.own[row, column] / c.CELL_STEPS, np.nan),
+        inherited=np.where(cues[:, Cue.COARSE_LEVEL] > 0, inherited / c.CELL_STEPS, np.nan),
+        truth=lesson.scene.truth[y, x] / 2**scale,
+        harm=lesson.harm[chosen],
+    )
+
+
+def _followed(grades: Grades, y: np.ndarray, x: np.ndarray) -> Tuple[np.ndarray, np.ndarray]:
+    """The cell that each of these pixels follows; see `Follower` in records.cuh."""
+    matches = grades.matches
+    greys = matches.plane(matches.cells.grey)
+    down, across = np.array([[0], [0], [1], [1]]), np.array([[0], [1], [0], [1]])
+    rows = (y // 2 + down * (2 * (y % 2) - 1)).clip(0, greys.shape[0] - 1)
+    columns = (x // 2 + across * (2 * (x % 2) - 1)).clip(0, greys.shape[1] - 1)
+    steps = np.abs(greys[rows, columns] - matches.images.pixels[0, y, x])
+    handicaps = np.array([[0], [c.SIDE_HANDICAP], [c.SIDE_HANDICAP], [c.CORNER_HANDICAP]])
+    best = np.where(steps > 0, steps + handicaps, 0).argmin(axis=0), np.arange(len(y))
+    return rows[best], columns[best]
+
+
+def _answered(
+    cells: _Cells, error: np.ndarray, right: np.ndarray, weights: Union[np.ndarray, float]
+) -> Samples:
+    kept = np.isfinite(error)
+    every_weight = np.broadcast_to(np.asarray(weights, np.float32), kept.shape)
+    return Samples(cells.cues[kept], right[kept], every_weight[kept])
+
+
+def _joined(parts: List[Samples]) -> Samples:
     return Samples(*map(np.concatenate, zip(*parts)))
-
-
-def scene_samples(scene: Scene, share: float = 1.0) -> Samples:
-    random = np.random.RandomState(zlib.crc32(scene.name.encode()))
-    conditions = _conditions(scene, random)
-    return joined([_sample(copy, int(share * count), random) for copy, count in conditions])
-
-
-def simulated_scene(index: int) -> Scene:
-    """Mostly rooms from a robot's height; every third is a striped wall."""
-    uniform = np.random.RandomState(index).uniform
-    sensor = Sensor(
-        projector=(120, 400, 60, 200, 0)[index % 5],
-        noise=uniform(0.3, 2.0),
-        right_gain=uniform(0.9, 1.1),
-        row_error=uniform(-0.3, 0.3),
-    )
-    pose = Pose((0, -0.12 * 5 ** uniform(), 0), uniform(-0.4, 0.4), uniform(0, 0.3))
-    room = furnished_room(index)
-    if index % 3 == 2:
-        distance = uniform(0.4, 2.5)
-        room = wall(distance, uniform(0, 0.03), distance * uniform(0.015, 0.1))
-        room = room._replace(daylight=uniform(50, 300))
-        sensor = sensor._replace(projector=sensor.projector * (index % 4 == 0))
-        pose = Pose(yaw=pose.yaw * uniform() ** 3)
-    elif index % 3 == 1:
-        room = room._replace(daylight=uniform(0, 15) if sensor.projector else room.daylight)
-    frame = sensor.capture(room, pose, index)
-    return Scene(f"simulated {index}", frame.left, frame.right, frame.disparity, 64)
-
-
-def _conditions(scene: Scene, random: np.random.RandomState) -> Iterator[Tuple[Scene, int]]:
-    """The scene and harder copies of it, with how many samples to take from each."""
-    yield scene, 40000
-    yield scene.shrunk(2), 16000  # thinner objects and more edges
-    yield _worn(scene, random), 6000
-    for low, high in ((0.3, 0.7), (0.7, 0.95)):
-        reach = np.nanquantile(scene.truth, random.uniform(low, high))
-        yield scene._replace(num_disparities=int(np.clip(reach, 8, scene.num_disparities))), 6000
-    swapped = scene._replace(left=scene.right, right=scene.left, truth=-scene.truth)
-    yield swapped, 300
-    yield _with_bare_patch(scene, random), 800
-    yield _with_tiles(scene, random), 2000
-
-
-def _worn(scene: Scene, random: np.random.RandomState) -> Scene:
-    """Rows out of line, unequal gain and noise."""
-    slip, gain, noise = random.uniform([0.1, 0.75, 0.7], [0.6, 1.15, 2.5])
-    right = (1 - slip) * scene.right + slip * np.roll(scene.right, random.choice([-1, 1]), axis=0)
-    pair = np.stack([scene.left, gain * right]) + random.normal(0, noise, (2, *right.shape))
-    left, right = np.rint(pair).clip(0, 255).astype(np.uint8)
-    return scene._replace(left=left, right=right)
-
-
-def _with_bare_patch(scene: Scene, random: np.random.RandomState) -> Scene:
-    """The upper or lower half shows only sensor noise, so that any match there is wrong."""
-    middle = len(scene.left) // 2
-    bare = slice(None, middle) if random.uniform() < 0.5 else slice(middle, None)
-    pair, truth = np.stack([scene.left, scene.right]), np.full_like(scene.truth, np.nan)
-    grey = random.normal(random.uniform(10, 230), random.uniform(0.2, 2), pair[:, bare].shape)
-    pair[:, bare], truth[bare] = np.rint(grey).clip(0, 255), -2
-    return scene._replace(left=pair[0], right=pair[1], truth=truth)
-
-
-def _with_tiles(scene: Scene, random: np.random.RandomState) -> Scene:
-    """A panel in front of the scene that repeats one strip of its texture."""
-    height, width = scene.left.shape
-    period, shift = random.randint(6, 48), random.uniform(2, scene.num_disparities - 2)
-    start = random.randint(max(width - period, 1))
-    tiles = np.tile(scene.left[:, start : start + period], width)[:, :width].astype(np.float32)
-    if random.uniform() < 0.5:  # blinds
-        tiles[:] = tiles[random.randint(height)]
-    cover = np.zeros_like(tiles)
-    cover[
-        height // 8 : -height // 8, max(random.randint(-width // 4, width // 4), 0) : -width // 8
-    ] = 1
-
-    pair = []
-    for image, offset in ((scene.left, 0), (scene.right, shift)):
-        move = np.array([[1, 0, -offset], [0, 1, 0]], float)
-        panel, share = (
-            cv2.warpAffine(layer, move, (width, height)) for layer in (tiles * cover, cover)
-        )
-        pair.append(panel + (1 - share) * image)
-    noisy = np.stack(pair) + random.normal(0, random.uniform(0.3, 2), (2, height, width))
-    left, right = np.rint(noisy).clip(0, 255).astype(np.uint8)
-    return scene._replace(left=left, right=right, truth=np.where(cover > 0, shift, np.nan))
-
-
-def _sample(scene: Scene, count: int, random: np.random.RandomState) -> Samples:
-    matcher = Matcher(num_disparities=scene.num_disparities, backend="cpu", min_quality=0)
-    trace = Trace(matcher)
-    disparity = trace.match(scene.left, scene.right, outputs=["disparity"]).disparity
-    matches: Matches = trace.values["search"]
-
-    y, x = (random.randint(0, side, count) for side in disparity.shape)
-    cell = (y // 2, x // 2)
-    answer, truth = disparity[y, x], scene.truth[y, x]
-    follows_own_cell = (
-        np.abs(answer - matches.plane(matches.cells.smoothed)[cell] / c.CELL_STEPS) <= 1
-    )
-    modelled = matches.plane(matches.cells.rank)[cell] // c.DITHERS > c.BLANK_LEVEL
-    useful = follows_own_cell & modelled & np.isfinite(truth)
-    return Samples(matches.cues[y // 2, :, x // 2][useful], (np.abs(answer - truth) <= 1)[useful])

@@ -48,7 +48,7 @@ def survey(left: np.ndarray, right: np.ndarray, settings: Settings) -> Survey:
         return Survey()
     small_left, small_right = _detail(left, shrink), _detail(right, shrink)
     # Far enough to see swapped images, and things too near for the matcher.
-    reach = max(-2 * settings.min_disparity, 96), max(6 * settings.max_disparity, 96)
+    reach = max(-2 * settings.min_disparity, 96), max(6 * settings.max_full_size_disparity, 96)
     columns = reach[0] // shrink, reach[1] // shrink
     found = (_locate(small_left, small_right, y, x, columns) for y, x in _corners(small_left))
     sightings = [sighting for sighting in found if sighting]

@@ -98,7 +98,9 @@ def ribs(random: Random) -> View:
     """A striped wall that runs away to one side."""
     distance = _spread(random, 0.18, 0.8)
     period = distance * _spread(random, 0.025, 0.13)
-    pose = Pose(yaw=random.choice([-1, 1]) * random.uniform(0.25, 0.9), pitch=random.normal(0, 0.03))
+    pose = Pose(
+        yaw=random.choice([-1, 1]) * random.uniform(0.25, 0.9), pitch=random.normal(0, 0.03)
+    )
     return _striped_wall(random, distance, period, pose)
 
 
@@ -150,7 +152,18 @@ def clutter(random: Random) -> View:
 
 HAZARDS: Dict[str, Callable[[Random], View]] = {
     view.__name__: view
-    for view in (furnished, close_up, near_objects, plain_paint, stripes, ribs, tiles, bars, legs, clutter)
+    for view in (
+        furnished,
+        close_up,
+        near_objects,
+        plain_paint,
+        stripes,
+        ribs,
+        tiles,
+        bars,
+        legs,
+        clutter,
+    )
 }
 
 

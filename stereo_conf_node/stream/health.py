@@ -14,6 +14,7 @@ OK, WARN, ERROR = range(3)
 _FIRST_FRAMES = 2  # these also allocate their buffers, while other pairs pile up
 # A few images are always on their way to a partner.
 _MANY_UNPAIRED, _MANY_UNPAIRED_SHARE = 4, 0.1
+_LARGE_BLIND_SHARE = 0.3
 _LOWER_THE_LOAD = "lower the resolution, num_disparities or max_rate, or run `stereo-conf doctor`"
 
 
@@ -30,6 +31,7 @@ class _Sample(NamedTuple):
     frame_quality: float
     trusted_share: float
     cut_confidence: float
+    blind_ahead: float
 
 
 class _Counts(NamedTuple):
@@ -66,6 +68,7 @@ class Health:
             frame_quality=result.quality,
             trusted_share=result.trusted_share,
             cut_confidence=result.cut_confidence,
+            blind_ahead=result.blind_ahead,
         )
         with self._lock:
             period = self._period
@@ -124,6 +127,7 @@ class Health:
             (ERROR, "unpaired", self._skew(options) if new.unpaired and not new.pairs else ""),
             (WARN, "refusing", period.refusal and "; ".join(filter(None, reasons))),
             (WARN, "dirty lens", period.lens_warning),
+            (WARN, "blind ahead", _blindness(usual)),
             (WARN, "drifting", period.drift),
             (WARN, "losing images", _lost_images(new)),
             (WARN, "transport", "; ".join(transport)),
@@ -161,6 +165,15 @@ def skew_advice(skew: int, options: Options) -> str:
         f"no images pair up: the nearest stamps are {abs(skew) / 1e6:.2f} ms apart (the right one "
         f"{'later' if skew > 0 else 'earlier'}), and sync_tolerance_ms is "
         f"{options.sync_tolerance_ms:g}: synchronise the cameras, or raise it"
+    )
+
+
+def _blindness(usual: Optional[_Sample]) -> str:
+    if not usual or usual.blind_ahead < _LARGE_BLIND_SHARE:
+        return ""
+    return (
+        f"nothing is trusted in {usual.blind_ahead:.0%} of the view straight ahead: something may "
+        "be nearer than the search, out of range, or without texture; do not take it as free space"
     )
 
 

@@ -19,6 +19,10 @@
 #define __shared__ static __attribute__((section("shared_memory")))
 extern char __start_shared_memory[], __stop_shared_memory[];
 
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+
 struct Dim {
   unsigned x, y, z;
 };

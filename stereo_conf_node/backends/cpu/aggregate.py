@@ -40,7 +40,7 @@ from .simd import (
     where,
 )
 
-CANDIDATE, BEST, SECOND, RIVAL, BELOW, ABOVE, RIGHT_GREY = range(7)
+CANDIDATE, BEST, SECOND, RIVAL, BELOW, ABOVE, RIGHT_GREY, EVIDENCE = range(8)
 _VERTICAL, _HORIZONTAL = range(2)  # rows of the weights
 _NEAR, _FAR, _ACROSS = range(3)  # rows of Curves.steps
 _COST, _CANDIDATE = range(2)  # rows of Curves.slot_bests

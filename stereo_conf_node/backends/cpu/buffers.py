@@ -5,14 +5,16 @@ from typing import Any, NamedTuple, Tuple
 import numpy as np
 
 from .. import constants as c
-from ..engine import Geometry, Program, blocks
+from ..engine import Geometry, blocks
 from .simd import LANES
 
 MARGIN = LANES  # cells of repeated edge on each side of a row; covers the widest grid
 LEFT, RIGHT = 0, 1
 RING = 8  # rows that a ring buffer holds
 CENSUS_PLANES = 2 * c.CENSUS_BITS // 8  # bytes for one column of a cell
-RAW_ROWS, FILTERED_ROWS = 3, 4  # that the near and the far vertical filter keep
+CELL_BYTES = 2 * CENSUS_PLANES
+RAW_ROWS = c.VERTICAL_REACH + 1  # `verify` reads the raw costs of the row that it finishes
+FILTERED_ROWS = 4  # that the far vertical filter keeps
 
 
 class Cells(NamedTuple):
@@ -25,10 +27,15 @@ class Cells(NamedTuple):
     repetition: np.ndarray
     texture: np.ndarray
     residual: np.ndarray
+    evidence: np.ndarray
     flags: np.ndarray
-    smoothed: np.ndarray  # the disparity, averaged with its neighbours'
-    rank: np.ndarray
+    # The answer, from `grade`.
+    smoothed: np.ndarray  # its disparity, to be read as unsigned
+    level: np.ndarray
     confidence: np.ndarray
+    rank: np.ndarray
+    spared: np.ndarray
+    hint: np.ndarray  # see constants.HINT_LEVEL
 
 
 class Descriptors(NamedTuple):
@@ -60,10 +67,19 @@ class Curves(NamedTuple):
 class Winners(NamedTuple):
     """One row's reduction. A key is cost << 8 | candidate."""
 
-    peak: np.ndarray  # candidate, best, second, rival, below, above, right grey
+    peak: np.ndarray  # candidate, best, second, rival, below, above, right grey, evidence
     rivals: np.ndarray  # for each cell: the best reverse key and the best claim near its slot
     reverse: np.ndarray  # keys by slot + 1
     claims: np.ndarray
+
+
+class StripRow(NamedTuple):
+    """A row of the left image's descriptors, with only those of its cells."""
+
+    census: np.ndarray
+    gradient: np.ndarray
+    grey: np.ndarray
+    greys: np.ndarray  # one strip's differences in grey, then their dips' floors
 
 
 class Pixels(NamedTuple):
@@ -80,7 +96,7 @@ class Band(NamedTuple):
     descriptors: Descriptors
     curves: Curves
     winners: Winners
-    indices: np.ndarray
+    strip_row: StripRow
     tallies: np.ndarray
 
 
@@ -101,7 +117,7 @@ def slice_width(geometry: Geometry) -> int:
     return LANES if blocks(geometry.candidates, LANES) % 2 else 2 * LANES
 
 
-def band_buffers(geometry: Geometry, program: Program, start: int, stop: int) -> Band:
+def band_buffers(geometry: Geometry, start: int, stop: int) -> Band:
     pitch, lanes = pitch_of(geometry), blocks(geometry.candidates, LANES) * LANES
     slots = 2 * pitch + lanes + 4 * LANES
     right_x = np.arange(slots) - geometry.max_disparity
@@ -127,10 +143,16 @@ def band_buffers(geometry: Geometry, program: Program, start: int, stop: int) ->
         slot_bests=np.full((2, slots), c.NO_COST, np.uint16),
     )
     winners = Winners(
-        aligned((7, pitch), np.uint16),
+        aligned((8, pitch), np.uint16),
         aligned((2, pitch), np.uint32),
         *aligned((2, slots), np.uint32),
     )
-    indices = aligned((len(program.cue_pairs), LANES), np.uint16)
-    tallies = np.zeros(c.TALLY_HISTOGRAM + c.RANKS, np.int64)
-    return Band(start, stop, descriptors, curves, winners, indices, tallies)
+    span = pitch + c.STRIP_CELLS + c.TWIN_SHIFTS
+    strip_row = StripRow(
+        census=aligned((CELL_BYTES, span), np.uint8),
+        gradient=aligned((span,), np.int16),
+        grey=aligned((span,), np.int16),
+        greys=aligned((2, LANES), np.uint16),
+    )
+    tallies = np.zeros(c.TALLY_HISTOGRAM, np.int64)
+    return Band(start, stop, descriptors, curves, winners, strip_row, tallies)

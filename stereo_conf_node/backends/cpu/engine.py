@@ -1,7 +1,7 @@
 """The stages on the CPU. Each has finished when it returns."""
 
 import contextlib
-from typing import AbstractSet, Iterator, Tuple
+from typing import AbstractSet, Iterator, Optional, Tuple
 
 import numba
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from ...errors import BackendError
 from ..engine import Engine, Geometry, Outputs, Program, Projection, Selection, Warp
 from .confidence import find_cut
-from .grading import Cut, Grades, grade
+from .grading import Cut, Grades, Grading, KeptGrading
 from .images import Images, Loading
 from .outputs import Emission
 from .probe import Probing
 from .resample import Resampling, confine
 from .search import Matches, Search, VolumeSearch
+from .shrink import Shrinking
 from .workers import Workers
 
 
@@ -44,11 +45,14 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
     def resample(self, images: Images, warp: Warp) -> Images:
         return self.workspace(Resampling, images.geometry)(images, warp)
 
+    def shrink(self, images: Images) -> Images:
+        return self.workspace(Shrinking, images.geometry)(images)
+
     def search(self, images: Images) -> Matches:
         return self.workspace(Search, images.geometry)(images)
 
-    def grade(self, matches: Matches) -> Grades:
-        return grade(self._workers, matches)
+    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
+        return self.workspace(Grading, matches.images.geometry)(matches, coarser)
 
     def confine(self, grades: Grades, warp: Warp) -> Grades:
         return confine(grades, warp)
@@ -63,7 +67,14 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
         return self.workspace(Emission, cut.grades.matches.images.geometry)(cut, projection, wanted)
 
 
-class VolumeEngine(CpuEngine):
+class FindingsEngine(CpuEngine):
+    """Its grades keep the `findings` of every row, for fitting."""
+
+    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
+        return self.workspace(KeptGrading, matches.images.geometry)(matches, coarser)
+
+
+class VolumeEngine(FindingsEngine):
     """Its matches also have their `volume`, for graph cuts and for measuring other confidences."""
 
     def search(self, images: Images) -> Matches:

@@ -4,7 +4,7 @@ from typing import AbstractSet, Sequence
 
 import numpy as np
 
-from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection
+from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection, patch_grid
 from .buffers import Pixels, aligned, pitch_of
 from .grading import Cut
 from .pixels import OutputImages, expand, pack
@@ -16,7 +16,7 @@ class Emission:
         self._workers, self._geometry = workers, geometry
         self._bands = workers.bands(geometry.rows)
         shape = (2 * geometry.rows, 2 * pitch_of(geometry))
-        self._pixels = Pixels(*[aligned(shape, t) for t in (np.uint16, np.uint8, np.uint8)])
+        self._pixels = Pixels(*[aligned(shape, t) for t in (np.int32, np.uint8, np.uint8)])
 
     def __call__(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
         geometry, matches = self._geometry, cut.grades.matches
@@ -26,14 +26,16 @@ class Emission:
         }
         sources = matches.images.pixels, matches.cells, cut.rank, cut.selection, projection
         targets = self._pixels, OutputImages(**arrays)
-        counts = self._workers.each(
-            lambda band: expand(geometry, *band, *sources, *targets), self._bands
+        patches = {band: np.zeros(patch_grid(geometry), np.int32) for band in self._bands}
+        point_counts = self._workers.each(
+            lambda band: expand(geometry, *band, *sources, *targets, patches[band]), self._bands
         )
-        trusted_counts, point_counts = zip(*counts)
         if "points" in wanted:
             arrays["points"] = self._pack(point_counts, cut.selection.cloud_step, projection)
         chosen = {name: arrays[name] for name in wanted}
-        return Outputs(chosen, cut.grades.histogram, cut.rank, sum(trusted_counts))
+        return Outputs(
+            chosen, cut.grades.histogram, cut.rank, np.sum(list(patches.values()), axis=0)
+        )
 
     def _pack(self, counts: Sequence[int], step: int, projection: Projection) -> np.ndarray:
         points = np.empty((sum(counts), 4), np.float32)

@@ -1,14 +1,17 @@
 """From cells back to pixels, and on to points. See cuda_kernels/pixels.cu and cloud.cu."""
 
-from typing import NamedTuple, Tuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...runtime.jit import inline, kernel
 from .. import constants as c
 from ..engine import Geometry, Projection, Selection
-from .buffers import LEFT, MARGIN, Cells, Pixels
-from .simd import LANES, Vector, columns, convert, evens, interleave, load, odds, store, where
+from .buffers import LEFT, Cells, Pixels
+from .cells import Follower, follow, rounded_shift
+from .simd import LANES, Vector, columns, convert, evens, interleave, load, odds, store, total
+
+assert c.PATCH_WIDTH == 2 * LANES, "a vector of cells spans a patch"
 
 
 class OutputImages(NamedTuple):
@@ -32,31 +35,34 @@ def expand(
     projection: Projection,
     pixels: Pixels,
     out: OutputImages,
-) -> Tuple[int, int]:
-    """Fill the pixels of some rows of cells. Return the counts of trusted ones and of points."""
-    trusted_count = point_count = 0
+    patches: np.ndarray,
+) -> int:
+    """Fill the pixels of some rows of cells. Add to `patches`, and return the points' count."""
+    point_count = 0
     for y in range(2 * start, min(2 * stop, geometry.height)):
         for x in range(0, geometry.columns, LANES):
             low, high = load(images, (LEFT, y, 2 * x)), load(images, (LEFT, y, 2 * x + LANES))
-            even = _pixel(geometry, y, x, -1, convert(evens(low, high), np.int16), cells)
-            odd = _pixel(geometry, y, x, 1, convert(odds(low, high), np.int16), cells)
-            steps, rank = interleave(even[0], odd[0]), interleave(even[1], odd[1])
+            even = follow(geometry, y, x, -1, convert(evens(low, high), np.int16), cells)
+            odd = follow(geometry, y, x, 1, convert(odds(low, high), np.int16), cells)
+            steps = interleave(_steps(even), _steps(odd))
             in_range = (steps >= selection.farthest) & (steps <= selection.nearest)
             left_x = convert(interleave(2 * columns(), 2 * columns() + 1), np.int16) + 2 * x
-            right_x = left_x - geometry.min_disparity - convert(steps >> 8, np.int16)  # rounded up
-            in_range &= (right_x > 0) & (right_x < geometry.width)
+            whole = convert(steps >> (c.CELL_SHIFT + c.PIXEL_SHIFT), np.int16)
+            right_x = left_x - geometry.min_disparity - whole  # rounded up
+            in_range &= (right_x > 0) & (right_x < geometry.width) & (left_x < geometry.width)
+            rank, spared = interleave(even.rank, odd.rank), interleave(even.spared, odd.spared)
+            kept = (rank >= cut) | ((spared != 0) & (rank >= selection.spared))
             store(pixels.steps, (y, 2 * x), steps)
-            store(pixels.confidence, (y, 2 * x), interleave(even[2], odd[2]))
-            store(pixels.trusted, (y, 2 * x), (rank >= cut) & in_range)
+            store(pixels.confidence, (y, 2 * x), interleave(even.confidence, odd.confidence))
+            store(pixels.trusted, (y, 2 * x), kept & in_range)
+            count = total(convert(kept & in_range, np.uint8))
+            patches[y // c.PATCH_HEIGHT, x // LANES] += count
+            if selection.cloud_step == 1:
+                point_count += count
         _write_row(geometry, y, pixels, projection, out)
-
-        count = _count(pixels.trusted[y], geometry.width, 1)
-        trusted_count += count
-        if selection.cloud_step == 1:
-            point_count += count
-        elif y % selection.cloud_step == 0:
+        if selection.cloud_step > 1 and y % selection.cloud_step == 0:
             point_count += _count(pixels.trusted[y], geometry.width, selection.cloud_step)
-    return trusted_count, point_count
+    return point_count
 
 
 @kernel
@@ -85,33 +91,9 @@ def pack(
 
 
 @inline
-def _pixel(
-    geometry: Geometry, y: int, x: int, side: int, grey: Vector, cells: Cells
-) -> Tuple[Vector, Vector, Vector]:
-    """Steps, rank and confidence of the pixels on one side of LANES cells."""
-    row, column = y // 2, MARGIN + x
-    other_row = min(max(row + 2 * (y % 2) - 1, 0), geometry.rows - 1)
-    own = (row, column)
-    closest = (own, (row, column + side), (other_row, column), (other_row, column + side))
-    handicaps, shares = (0, c.SIDE_HANDICAP, c.SIDE_HANDICAP, c.CORNER_HANDICAP), (9, 3, 3, 1)
-
-    mismatch = abs(load(cells.grey, own) - grey)
-    disparity, rank = load(cells.smoothed, own), load(cells.rank, own)
-    confidence = load(cells.confidence, own)
-    for i in range(1, 4):
-        step = abs(load(cells.grey, closest[i]) - grey)
-        challenge = where(step == 0, step, step + handicaps[i])
-        better, mismatch = challenge < mismatch, min(challenge, mismatch)
-        disparity = where(better, load(cells.smoothed, closest[i]), disparity)
-        rank = where(better, load(cells.rank, closest[i]), rank)
-        confidence = where(better, load(cells.confidence, closest[i]), confidence)
-
-    pull = disparity & 0
-    for i in range(4):
-        difference = load(cells.smoothed, closest[i]) - disparity
-        pull += where(abs(difference) <= c.BLEND_TOLERANCE, difference * shares[i], 0)
-    steps = disparity * (c.PIXEL_STEPS // c.CELL_STEPS) + ((pull + 2) >> 2)
-    return convert(steps, np.uint16), rank, confidence
+def _steps(pixel: Follower) -> Vector:
+    pull = rounded_shift(pixel.pull, c.SHARE_SHIFT - c.PIXEL_SHIFT)
+    return (convert(pixel.disparity, np.int32) << c.PIXEL_SHIFT) + convert(pull, np.int32)
 
 
 @inline

@@ -195,7 +195,7 @@ def _solve(signals: np.ndarray, fractions: np.ndarray, contrast: int) -> Tuple[i
         across = load(signals, (LEFT, _ACROSS, half)) + load(signals, (RIGHT, _ACROSS, half))
         down, unlike = left_down + right_down, left_down - right_down
         error = load(signals, (LEFT, _VALUE, half)) - load(signals, (RIGHT, _VALUE, half))
-        error += across * load(fractions, (half,)) >> c.CELL_BITS
+        error += across * load(fractions, (half,)) >> c.CELL_SHIFT
         error = min(max(error, -c.PROBE_CONTRAST), c.PROBE_CONTRAST)
         xx += total(across * across)
         xy += total(across * down)

@@ -172,7 +172,7 @@ def _confine(
         left, right = spans[row, LEFT], spans[row, RIGHT]
         for x in range(0, geometry.columns, LANES):
             at, column = (row, MARGIN + x), convert(columns(), np.int16) + x
-            whole = convert(convert(load(disparities, at), np.uint16) >> c.CELL_BITS, np.int16)
+            whole = convert(convert(load(disparities, at), np.uint16) >> c.CELL_SHIFT, np.int16)
             match = 2 * column - geometry.min_disparity - whole >> 1
             match = min(max(match, 0), geometry.columns - 1)
             seen = (column >= left[0]) & (column < left[1])

@@ -6,13 +6,14 @@ import numpy as np
 
 from ...runtime.jit import kernel
 from .. import constants as c
-from ..cues import Cue
+from ..cues import LAST_CURVE_CUE
 from ..engine import Geometry, blocks
 from .aggregate import find_peaks, match_row, sweep_left, sweep_right, weigh_row
 from .buffers import LEFT, MARGIN, RIGHT, Band, Cells, aligned, band_buffers, pitch_of, slice_width
 from .describe import describe_row
 from .images import Images
 from .simd import LANES, lane_numbers
+from .twins import STRIP_VALUES, find_twins
 from .verify import verify_row
 from .workers import Workers
 
@@ -22,7 +23,8 @@ LaneBlocks = Tuple[Tuple[int, ...], Tuple[int, ...]]  # for `lane_numbers`: a sl
 class Matches(NamedTuple):
     images: Images
     cells: Cells
-    cues: np.ndarray  # uint8 (row, cue, column)
+    curve_cues: np.ndarray  # uint8 (row, cue, column)
+    strips: np.ndarray  # uint8 (row, column, value); see twins.py
     bands: List[Band]
 
     def plane(self, plane: np.ndarray) -> np.ndarray:
@@ -41,11 +43,10 @@ class Search:
         rows, pitch = geometry.rows, pitch_of(geometry)
         self._workers = workers
         self._cells = Cells(*aligned((len(Cells._fields), rows + 1, pitch + 2 * MARGIN), np.int16))
-        self._cues = aligned((rows, len(Cue), pitch), np.uint8)
-        self._bands = [
-            band_buffers(geometry, workers.program, start, stop)
-            for start, stop in workers.bands(rows)
-        ]
+        self._cues = aligned((rows, LAST_CURVE_CUE + 1, pitch), np.uint8)
+        strips = blocks(rows, c.STRIP_ROWS), blocks(geometry.columns, c.STRIP_CELLS)
+        self._strips = np.zeros((*strips, STRIP_VALUES), np.uint8)
+        self._bands = [band_buffers(geometry, start, stop) for start, stop in workers.bands(rows)]
         self._lane_blocks = (
             (0,) * blocks(slice_width(geometry), LANES),
             (0,) * blocks(geometry.candidates, LANES),
@@ -53,9 +54,9 @@ class Search:
 
     def __call__(self, images: Images) -> Matches:
         geometry, weights = images.geometry, self._workers.program.weights
-        rest = (images.pixels, weights, self._lane_blocks, self._cells, self._cues)
+        rest = (images.pixels, weights, self._lane_blocks, self._cells, self._cues, self._strips)
         self._workers.each(lambda band: _search(geometry, band, *rest), self._bands)
-        return Matches(images, self._cells, self._cues, self._bands)
+        return Matches(images, self._cells, self._cues, self._strips, self._bands)
 
 
 class VolumeSearch(Search):
@@ -79,12 +80,15 @@ def _search(
     lane_blocks: LaneBlocks,
     cells: Cells,
     cues: np.ndarray,
+    strips: np.ndarray,
 ) -> None:
     band.tallies[:] = 0
     first = band.start - c.VERTICAL_REACH
     for newest in range(first, band.stop + c.VERTICAL_REACH):
         row = newest - c.VERTICAL_REACH
         _describe(geometry, images, newest, newest == first, band)
+        if band.start <= newest < band.stop and newest % c.STRIP_ROWS == 0:
+            find_twins(geometry, newest, band.descriptors, band.strip_row, strips)
         _aggregate(geometry, newest, band, weights, lane_blocks)
         if row >= band.start:
             _verify(geometry, row, band, cells, cues)

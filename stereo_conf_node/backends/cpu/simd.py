@@ -285,24 +285,36 @@ def total(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def lookup(typing: Any, tables: Any, indices: Any, row: Any) -> Any:
-    """tables[row, indices[row, lane]] for LANES lanes."""
-    kind = VectorType(tables.dtype, LANES)
+def sum_entries(typing: Any, tables: Any, indices: Any, sums: Any) -> Any:
+    """sums[lane] = the sum over each row of tables[row, indices[row, lane]], for LANES lanes.
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def item(operand: int, column: Any) -> Any:
-            array_type = signature.args[operand]
-            array = context.make_array(array_type)(context, builder, values[operand])
-            at = [values[2], column]
-            return builder.load(cgutils.get_item_pointer(context, builder, array_type, array, at))
+    Gathers are no faster than scalar loads, which add in the same instruction. A few lanes go
+    together, with their sums in registers.
+    """
+    together = 8
 
-        result = context.get_value_type(kind)(ir.Undefined)
-        for lane in range(LANES):
-            index = builder.zext(item(1, cgutils.intp_t(lane)), cgutils.intp_t)
-            result = builder.insert_element(result, item(0, index), _I32(lane))
-        return result
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        arrays = [
+            context.make_array(t)(context, builder, v) for t, v in zip(signature.args, values)
+        ]
 
-    return kind(tables, indices, types.intp), emit
+        def pointer(operand: int, *index: Any) -> Any:
+            kind = signature.args[operand]
+            return cgutils.get_item_pointer(context, builder, kind, arrays[operand], index)
+
+        zero, rows = context.get_constant(sums.dtype, 0), builder.extract_value(arrays[0].shape, 0)
+        for first in range(0, LANES, together):
+            lanes = [cgutils.intp_t(first + lane) for lane in range(together)]
+            totals = [cgutils.alloca_once_value(builder, zero) for _ in lanes]
+            with cgutils.for_range(builder, rows) as loop:
+                for lane, so_far in zip(lanes, totals):
+                    index = builder.load(pointer(1, loop.index, lane))
+                    entry = pointer(0, loop.index, builder.zext(index, cgutils.intp_t))
+                    builder.store(builder.add(builder.load(so_far), builder.load(entry)), so_far)
+            for lane, so_far in zip(lanes, totals):
+                builder.store(builder.load(so_far), pointer(2, lane))
+
+    return types.void(tables, indices, sums), emit
 
 
 @intrinsic

@@ -6,20 +6,19 @@ from ...runtime.jit import inline
 from .. import constants as c
 from ..cues import Cue
 from ..engine import Geometry
-from .aggregate import ABOVE, BELOW, BEST, CANDIDATE, RIGHT_GREY, RIVAL, SECOND
-from .buffers import LEFT, MARGIN, RIGHT, RING, Band, Cells
+from .aggregate import ABOVE, BELOW, BEST, CANDIDATE, EVIDENCE, RIGHT_GREY, RIVAL, SECOND
+from .buffers import LEFT, MARGIN, RAW_ROWS, RIGHT, RING, Band, Cells
 from .cells import has_flag, repeat_edges, store_cue
 from .simd import LANES, Vector, columns, convert, evens, load, store, total, where
 
 _REVERSE, _CLAIM = 0, 1
-_NO_KEY = 0xFFFFFFFF
 
 
 @inline
 def verify_row(geometry: Geometry, row: int, band: Band, cells: Cells, cues: np.ndarray) -> None:
     _gather(geometry, row, band)
     for x in range(0, geometry.columns, LANES):
-        _verify(geometry, row, x, band, cells, cues)
+        _verify(geometry, row, x, band, cells, cues[row])
     for plane in (
         cells.disparity,
         cells.grey,
@@ -27,6 +26,7 @@ def verify_row(geometry: Geometry, row: int, band: Band, cells: Cells, cues: np.
         cells.repetition,
         cells.texture,
         cells.residual,
+        cells.evidence,
         cells.flags,
     ):
         repeat_edges(plane, row, geometry.columns)
@@ -37,15 +37,18 @@ def _gather(geometry: Geometry, row: int, band: Band) -> None:
     """Look up all that depends on the winner's position, so that the rest is vector work."""
     peak, rivals, reverse, claims = band.winners
     curves = band.curves.aggregated[row % len(band.curves.aggregated)]
-    reverse[0] = _NO_KEY
-    claims[:] = _NO_KEY
+    raw = band.curves.raw[row % RAW_ROWS]
+    claims[:] = c.NO_KEY
     for x in range(geometry.columns):
         winner = np.intp(peak[CANDIDATE, x])
         slot = 2 * x + winner
-        claims[slot + 1] = min(claims[slot + 1], np.uint32(peak[BEST, x] << 8 | winner))
+        claims[slot + 1] = min(claims[slot + 1], np.uint32(peak[BEST, x] << c.KEY_BITS | winner))
         peak[BELOW, x] = curves[x, max(winner - 1, 0)]
         peak[ABOVE, x] = curves[x, min(winner + 1, geometry.candidates - 1)]
         peak[RIGHT_GREY, x] = band.descriptors.grey[RIGHT, row % RING, slot]
+        before = np.intp(raw[x, max(winner - c.EVIDENCE_REACH, 0)])
+        after = raw[x, min(winner + c.EVIDENCE_REACH, geometry.candidates - 1)]
+        peak[EVIDENCE, x] = before + after - 2 * raw[x, winner]
     for x in range(geometry.columns):
         slot = 2 * x + np.intp(peak[CANDIDATE, x])
         rivals[_REVERSE, x] = min(reverse[slot], reverse[slot + 1], reverse[slot + 2])
@@ -77,8 +80,8 @@ def _verify(
 
     right_x = 2 * column + winner - geometry.max_disparity
     edge = min(right_x, geometry.width - 1 - right_x)
-    failed = abs(convert(reverse & 255, np.int16) - winner) > 1
-    outbid = abs(convert(claim & 255, np.int16) - winner) > c.RIVAL_DISTANCE
+    failed = abs(convert(reverse & (c.KEY_SCALE - 1), np.int16) - winner) > 1
+    outbid = abs(convert(claim & (c.KEY_SCALE - 1), np.int16) - winner) > c.RIVAL_DISTANCE
     capped = failed | at_end | (edge < 0)
     flags = _bit(failed, c.REVERSE_FAILED) | _bit(winner == 0, c.AT_NEAR_END)
     flags |= _bit(capped, c.CAPPED) | _bit(outbid | (edge < 0), c.UNANSWERED)
@@ -88,15 +91,16 @@ def _verify(
     floor = best - min((rise - min(below, above)) >> 1, best)
     rival = max(load(peak, (RIVAL, x)), floor)
     second = min(second, rival)
-    ratio = _quotient(second - floor, 128, second + c.AGGREGATED_BIT)
+    ratio = _quotient(second - floor, c.RATIO_SCALE, second + c.AGGREGATED_BIT)
     # A second dip that is deeper than a one-pixel slip of the winner: the texture repeats.
     slip = min(rise, c.MAX_SLIP_COST)
-    repetition = (slip - min(slip, rival - floor)) >> 8
+    repetition = (slip - min(slip, rival - floor)) >> c.COST_SHIFT
     inside = column < geometry.columns
     strength = where(inside, where(capped, 0, min(ratio, c.MAX_STRENGTH)), 0)
-    cost, grey = convert(best >> 8, np.int16), _at_cells(descriptors.grey[LEFT, ring], x)
+    cost, grey = convert(best >> c.COST_SHIFT, np.int16), _at_cells(descriptors.grey[LEFT, ring], x)
     residual = grey - convert(load(peak, (RIGHT_GREY, x)), np.int16)
-    texture = abs(_at_cells(descriptors.gradient[LEFT, ring], x)) >> 3
+    texture = abs(_at_cells(descriptors.gradient[LEFT, ring], x)) >> c.TEXTURE_SHIFT
+    evidence = (convert(load(peak, (EVIDENCE, x)), np.int16) >> c.EVIDENCE_SHIFT) + c.NO_EVIDENCE
 
     at = (row, MARGIN + x)
     store(cells.disparity, at, disparity)
@@ -104,16 +108,17 @@ def _verify(
     store(cells.grey, at, grey)
     store(cells.cost, at, cost)
     store(cells.repetition, at, min(repetition, c.MAX_REPETITION))
-    store_cue(cues, row, x, Cue.RIVAL, rival >> 8)
     store(cells.texture, at, min(texture, c.MAX_TEXTURE))
     store(cells.residual, at, min(max(residual, -c.MAX_RESIDUAL), c.MAX_RESIDUAL))
+    store(cells.evidence, at, min(max(evidence, 0), c.MAX_EVIDENCE))
     store(cells.flags, at, flags)
 
-    store_cue(cues, row, x, Cue.RATIO, ratio)
-    store_cue(cues, row, x, Cue.SHARPNESS, rise >> 8)
-    store_cue(cues, row, x, Cue.NEAR_END, winner)
-    store_cue(cues, row, x, Cue.IMAGE_EDGE, max(edge, 0))
-    store_cue(cues, row, x, Cue.BRIGHTNESS, grey)
+    store_cue(cues, x, Cue.RATIO, ratio)
+    store_cue(cues, x, Cue.RIVAL, rival >> c.COST_SHIFT)
+    store_cue(cues, x, Cue.SHARPNESS, rise >> c.COST_SHIFT)
+    store_cue(cues, x, Cue.NEAR_END, winner)
+    store_cue(cues, x, Cue.IMAGE_EDGE, max(edge, 0))
+    store_cue(cues, x, Cue.BRIGHTNESS, grey)
 
     strong = strength >= c.STRONG
     band.tallies[c.TALLY_STRONG] += total(_bit(strong, 1))

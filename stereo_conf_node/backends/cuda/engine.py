@@ -1,7 +1,7 @@
 """The stages on a GPU. They queue a whole frame, and only `emit` waits."""
 
 import contextlib
-from typing import AbstractSet, Iterator, Tuple
+from typing import AbstractSet, Iterator, Optional, Tuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..engine import Engine, Geometry, Outputs, Program, Projection, Selection, 
 from .device import CupyDevice
 from .gpu import Gpu
 from .grading import Cut, Grades, Grading, Quantile
-from .images import Images, Upload
+from .images import Images, Shrinking, Upload
 from .outputs import Emission
 from .probe import Probing
 from .resample import Resampling
@@ -36,11 +36,14 @@ class CudaEngine(Engine[Images, Matches, Grades, Cut]):
     def resample(self, images: Images, warp: Warp) -> Images:
         return self.workspace(Resampling, images.geometry)(images, warp)
 
+    def shrink(self, images: Images) -> Images:
+        return self.workspace(Shrinking, images.geometry)(images)
+
     def search(self, images: Images) -> Matches:
         return self.workspace(Search, images.geometry)(images)
 
-    def grade(self, matches: Matches) -> Grades:
-        return self.workspace(Grading, matches.images.geometry)(matches)
+    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
+        return self.workspace(Grading, matches.images.geometry)(matches, coarser)
 
     def confine(self, grades: Grades, warp: Warp) -> Grades:
         return self.workspace(Resampling, grades.images.geometry).confine(grades)

@@ -19,6 +19,7 @@ class Gpu:
         with device.working("starting"):
             self.weights = self.constant(program.weights)
             self.logits = self.constant(program.logits)
+            self.heads = [self.constant(of_scale) for of_scale in program.heads]
             self.level_confidence = self.constant(LEVEL_CONFIDENCE)
             device.wait()
 

@@ -1,12 +1,13 @@
-"""The pair's way to the GPU."""
+"""The pair's way to the GPU, and its smaller copies."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import Geometry
+from ..engine import Geometry, blocks, halved
+from . import source as s
 from .device import Buffer
-from .gpu import Gpu
+from .gpu import TILE_BLOCK, Gpu, size_of, tiles
 
 
 class Images(NamedTuple):
@@ -25,3 +26,18 @@ class Upload:
         self._staging[0], self._staging[1] = left, right
         self._device.upload(self._images.pixels, self._staging)
         return self._images
+
+
+class Shrinking:
+    def __init__(self, gpu: Gpu, geometry: Geometry) -> None:
+        half = halved(geometry)
+        self._kernel, self._frame = (
+            gpu.kernels["shrink"],
+            (*size_of(geometry), np.int32(half.scale)),
+        )
+        self._grid = (*tiles(blocks(half.height, s.SHRINK_ROWS), half.width), 2)
+        self._halves = Images(half, gpu.allocate(2 * half.height * half.width, np.uint8))
+
+    def __call__(self, images: Images) -> Images:
+        self._kernel(self._grid, TILE_BLOCK, (images.pixels, self._halves.pixels, *self._frame))
+        return self._halves

@@ -5,10 +5,10 @@ from typing import AbstractSet
 import numpy as np
 
 from .. import constants as c
-from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection, blocks
+from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection, blocks, patch_grid
 from . import source as s
 from .gpu import TILE_BLOCK, Gpu, size_of, tiles
-from .grading import Cut
+from .grading import Cut, counts_length
 
 _MARK = np.dtype("V4")
 
@@ -18,6 +18,7 @@ class Emission:
         self._gpu, self._geometry, self._size = gpu, geometry, size_of(geometry)
         pixels = geometry.height * geometry.width
         self._images = [gpu.allocate(pixels, dtype) for dtype in IMAGE_TYPES.values()]
+        self._patches = patch_grid(geometry)
         self._marks = gpu.allocate(pixels, _MARK)
         self._points = gpu.allocate(pixels, POINT)
         self._rays = gpu.allocate(geometry.width + geometry.height, np.float32)
@@ -30,30 +31,30 @@ class Emission:
             self._pack(cut, projection)
 
         tallies = device.download(cut.grades.tallies, (c.TALLY_HISTOGRAM + c.RANKS,), np.uint32)
-        counts = device.download(cut.counts, (1 + self._geometry.height,), np.uint32)
+        counts = device.download(cut.counts, (counts_length(self._geometry),), np.uint32)
         arrays = {
             name: device.download(buffer, shape, dtype)
             for buffer, (name, dtype) in zip(self._images, IMAGE_TYPES.items())
             if name in wanted
         }
         device.wait()
-        trusted_counts, point_counts = np.divmod(counts[1:], 1 << 16)
+        rows_end = 1 + self._geometry.height
+        point_counts, patches = counts[1:rows_end], counts[rows_end:].reshape(self._patches)
         if "points" in wanted:  # only now is the cloud's length known
             arrays["points"] = device.download(self._points, (int(point_counts.sum()),), POINT)
             device.wait()
-        return Outputs(
-            arrays, tallies[c.TALLY_HISTOGRAM :], int(counts[0]), int(trusted_counts.sum())
-        )
+        return Outputs(arrays, tallies[c.TALLY_HISTOGRAM :], int(counts[0]), patches)
 
     def _expand(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> None:
         geometry, selection, grades = self._geometry, cut.selection, cut.grades
         self._gpu.kernels["expand"](
-            tiles(geometry.height, geometry.width),
+            tiles(geometry.rows, geometry.columns),
             TILE_BLOCK,
             (
                 *(grades.images.pixels, grades.records, cut.counts),
                 *(*self._images, self._marks, *self._size, np.int32(geometry.min_disparity)),
-                *map(np.int32, (selection.farthest, selection.nearest, selection.cloud_step)),
+                *map(np.int32, (selection.spared, selection.farthest, selection.nearest)),
+                np.int32(selection.cloud_step),
                 *(projection.focal_baseline, projection.cx_offset),
                 np.int32(sum(s.WANT_BITS[name] for name in wanted)),
             ),

@@ -1,4 +1,4 @@
-"""Buffers and launches of describe.cu, columns.cu, rows.cu and verify.cu."""
+"""Buffers and launches of describe.cu, twins.cu, columns.cu, rows.cu and verify.cu."""
 
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ class Matches(NamedTuple):
     images: Images
     cells: Buffer
     own_cues: Buffer
+    strips: Buffer
     tallies: Buffer
 
 
@@ -47,6 +48,8 @@ class Search:
         self.peaks = gpu.allocate(rows * columns, _PEAK)
         self.cells = gpu.allocate((rows + 2 * s.MARGIN) * (columns + 2 * s.MARGIN), _CELL)
         self.own_cues = gpu.allocate(rows * columns, np.uint32)
+        self._strips = blocks(rows, c.STRIP_ROWS), blocks(columns, c.STRIP_CELLS)
+        self.strips = gpu.allocate(int(np.prod(self._strips)), np.uint32)
         self.tallies = gpu.allocate(c.TALLY_HISTOGRAM + c.RANKS, np.uint32)
 
     def __call__(self, images: Images) -> Matches:
@@ -58,6 +61,12 @@ class Search:
             (blocks(self._slots, s.DESCRIBE_SLOTS), blocks(self._described_rows, s.DESCRIBE_ROWS)),
             (s.DESCRIBE_THREADS,),
             (images.pixels, *descriptors, self.tallies, *self._size, max_disparity),
+        )
+        strip_rows, strip_columns = self._strips
+        kernels["find_twins"](
+            (strip_columns, blocks(strip_rows, s.TILE_ROWS)),
+            TILE_BLOCK,
+            (*descriptors, self.strips, *self._size),
         )
         kernels["filter_columns"](
             (self._tiles, blocks(rows, self._band_rows), self._slicing.slices),
@@ -75,7 +84,7 @@ class Search:
             TILE_BLOCK,
             (self.peaks, self.keys, *descriptors, *results, *self._size, max_disparity),
         )
-        return Matches(images, self.cells, self.own_cues, self.tallies)
+        return Matches(images, self.cells, self.own_cues, self.strips, self.tallies)
 
 
 def _band_rows(rows: int, strips: int, multiprocessors: int) -> int:

@@ -4,18 +4,22 @@ from pathlib import Path
 from typing import Dict, Iterable, NamedTuple, Sequence
 
 from .. import constants
-from ..cues import FULL_SCALE, Cue
+from ..cues import FULL_SCALE, LAST_CURVE_CUE, Cue
 from ..engine import IMAGE_TYPES, Program, blocks
 
 FILES = (
     "common.cuh",
+    "records.cuh",
     "resample.cu",
+    "shrink.cu",
     "describe.cu",
     "columns.cu",
     "peaks.cuh",
     "rows.cu",
     "verify.cu",
+    "twins.cu",
     "neighbours.cu",
+    "fusion.cu",
     "confidence.cu",
     "probe.cu",
     "quantile.cu",
@@ -36,6 +40,8 @@ BLOCKS_PER_MULTIPROCESSOR = 3  # of filter_columns: enough to hide each other's 
 MARGIN = 2 * constants.WIDE_STRIDE
 TILE_ROWS = 8  # of a block with a warp for each row
 TILE_THREADS = WARP * TILE_ROWS
+SHRINK_ROWS = 4  # that one thread makes
+GRADE_ROWS, GRADE_BLOCKS = 16, 2  # of a block, and how many a multiprocessor should hold
 WANT_BITS = {name: 1 << bit for bit, name in enumerate([*IMAGE_TYPES, "points"])}
 
 
@@ -71,9 +77,10 @@ def program_source(program: Program) -> str:
     macros: Dict[str, object] = {
         name: value
         for name, value in {**vars(constants), **globals()}.items()
-        if name.isupper() and isinstance(value, int)
+        if name.isupper() and type(value) is int
     }
     macros.update(CANDIDATES=program.num_disparities, CUE_COUNT=len(Cue))
+    macros.update(LAST_CURVE_CUE=LAST_CURVE_CUE.value)
     slicing = slicing_of(program.num_disparities)
     macros.update(SLICES=slicing.slices, SLICE=slicing.candidates)
     macros.update(COLUMN_THREADS=slicing.column_threads, ROW_THREADS=slicing.row_threads)
@@ -82,6 +89,7 @@ def program_source(program: Program) -> str:
     macros.update({f"WANT_{name.upper()}": bit for name, bit in WANT_BITS.items()})
     macros["FOR_EACH_CENSUS_OFFSET(DO)"] = _for_each(constants.CENSUS_OFFSETS)
     macros["FOR_EACH_TABLE(DO)"] = _for_each(program.cue_pairs.tolist())
+    macros["FOR_EACH_FUSION_TABLE(DO)"] = _for_each(program.fusion_pairs.tolist())
 
     lines = [f"#define {name} {value}" for name, value in macros.items()]
     for name in FILES:
