@@ -66,15 +66,16 @@ grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
   // The rank keeps what is unproven out of the cloud, and leaves the confidence to tell the truth.
   const bool coarse_unsound = Grade::Unsound::of(inheritance.grade.looks);
   const bool capped = answer.inherited ? coarse_unsound : OwnCues::Capped::of(own);
-  const bool is_proven = answer.safety >= PROVEN_SAFETY && !capped;
+  const bool is_ridge = !answer.inherited && survey.cues[CUE_RIDGE] >= SPARED_RIDGE;
+  const bool is_proven = answer.safety >= (is_ridge ? RIDGE_SAFETY : PROVEN_SAFETY) && !capped;
   const bool vouched_for = is_proven && !coarse_unsound &&
                            (answer.inherited || inheritance.agrees_with(survey.smoothed));
   const bool blank = survey.blank && !vouched_for;
   const int limit = blank ? BLANK_LEVEL : is_proven ? LEVELS : EVEN_LEVEL;
   const u32 dither = mad16(column, DITHER_ACROSS, mad16(row, DITHER_DOWN)) % DITHERS;
   const u32 rank = min(answer.level, limit) * DITHERS + dither;
-  const bool spared =
-      answer.inherited ? answer.safety >= SPARED_SAFETY : survey.cues[CUE_RIDGE] >= SPARED_RIDGE;
+  const bool is_plain = answer.inherited && survey.cues[CUE_MID_TEXTURE] <= PLAIN_TEXTURE;
+  const bool spared = is_ridge || (is_plain && answer.safety >= PLAIN_SAFETY);
 
   grades[index] = {
       Grade::Disparity::put(answer.disparity) | Grade::Rank::put(rank) | Grade::Spared::put(spared),

@@ -3,7 +3,7 @@
 struct Inheritance {
   int disparity = 0;
   Grade grade = {};  // of the coarse cell that it follows; its Level is 0 where it has no answer
-  int lowest = 0, spread = 0, mismatch = 0;
+  int spread = 0, mismatch = 0;
 
   INLINE bool exists() const { return Grade::Level::of(grade.looks); }
 
@@ -25,12 +25,9 @@ struct Inheritance {
     // The coarser search starts at half of min_disparity, rounded up.
     disparity = follower.disparity<1>() + (min_disparity & 1) * CELL_STEPS;
 
-    lowest = Grade::Level::MAX;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      lowest = min(lowest, int(Grade::Level::of(closest[i].looks)));
+    for (int i = 0; i < 4; ++i)
       spread = max(spread, int(__sad(closest[i].disparity(), grade.disparity(), 0)));
-    }
     const int right_x = 2 * column - min_disparity - u32(disparity) / CELL_STEPS;
     if (u32(right_x) >= u32(frame.width) || !exists())
       grade.looks &= ~(Grade::Level::MASK | Grade::Safety::MASK);
@@ -49,7 +46,6 @@ struct Inheritance {
     SET_CUE(OWN_LEVEL, max(own_level - LEVEL_CUE_ZERO, 0));
     cues[CUE_COARSE_LEVEL] = Grade::Level::of(grade.looks);
     cues[CUE_COARSE_SAFETY] = safety;
-    cues[CUE_COARSE_LOWEST] = lowest;
     SET_CUE(COARSE_SPREAD, spread);
     SET_CUE(COARSE_MISMATCH, mismatch);
     SET_CUE(GAP, exists() ? abs(nearer) : FULL_GAP);

@@ -23,6 +23,7 @@ struct WideSums {
 // The sums over the 3x3 strips around one.
 struct StripSums {
   u32 cost, dip, grey, periodicity;
+  int risk;  // dip less cost, in the worst of the three rows
 };
 
 struct Surroundings {
@@ -80,14 +81,18 @@ struct Surroundings {
   INLINE void sum_strips(const Frame& frame, const u32* __restrict__ strips) {
     const int y = blockIdx.y * (GRADE_ROWS / STRIP_ROWS) + threadIdx.x / STRIPS_ACROSS;
     const int x = blockIdx.x * STRIPS_ACROSS + threadIdx.x % STRIPS_ACROSS;
-    StripSums sums = {};
+    StripSums sums = {0, 0, 0, 0, -3 * int(Twin::Cost::MAX)};
 #pragma unroll
-    for (int i = 0; i < 9; ++i) {
-      const u32 strip =
-          strips[mad16(min(max(y + i / 3 - 1, 0), frame.strip_rows - 1), frame.strip_columns,
-                       min(max(x + i % 3 - 1, 0), frame.strip_columns - 1))];
-      sums.cost += Twin::Cost::of(strip), sums.dip += Twin::Dip::of(strip);
-      sums.grey += Twin::Grey::of(strip), sums.periodicity += Twin::Periodicity::of(strip);
+    for (int dy = -1; dy <= 1; ++dy) {
+      const u32 line = mad16(min(max(y + dy, 0), frame.strip_rows - 1), frame.strip_columns);
+      int cost = 0, dip = 0;
+#pragma unroll
+      for (int dx = -1; dx <= 1; ++dx) {
+        const u32 twin = strips[line + min(max(x + dx, 0), frame.strip_columns - 1)];
+        cost += Twin::Cost::of(twin), dip += Twin::Dip::of(twin);
+        sums.grey += Twin::Grey::of(twin), sums.periodicity += Twin::Periodicity::of(twin);
+      }
+      sums.cost += cost, sums.dip += dip, sums.risk = max(sums.risk, dip - cost);
     }
     twins[threadIdx.x] = sums;
   }
@@ -186,10 +191,9 @@ struct Survey {
     SET_CUE(COLUMN_SUPPORT, Cell::Strength::sum_of(column));
     SET_CUE(ROW_EVIDENCE, evidence);
     SET_CUE(ROW_TEXTURE, texture);
-    const int sides = max(disparity_at(0, -FAR_STRIDE), disparity_at(0, FAR_STRIDE));
+    const int sides = max(min(disparity_at(0, -RIDGE_NEAR), disparity_at(0, -RIDGE_FAR)),
+                          min(disparity_at(0, RIDGE_NEAR), disparity_at(0, RIDGE_FAR)));
     SET_CUE(RIDGE, max(disparity - sides + RIDGE_ZERO, 0));
-    const int beyond = min(disparity_at(-MID_STRIDE, 0), disparity_at(MID_STRIDE, 0));
-    SET_CUE(LEDGE, max(disparity - beyond, 0));
   }
 
   // A count and a sum of values, in the two halves of one word.
@@ -266,5 +270,6 @@ struct Survey {
     SET_CUE(TWIN_MARGIN, max(margin + TWIN_MARGIN_ZERO, 0));
     SET_CUE(TWIN_GREY, sums.grey);
     SET_CUE(PERIODICITY, sums.periodicity);
+    SET_CUE(ALIAS_RISK, max(sums.risk + (far_cost >> ROW_GAIN_SHIFT) + ALIAS_RISK_ZERO, 0));
   }
 };

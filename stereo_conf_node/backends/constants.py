@@ -136,6 +136,7 @@ MID_STRIDE = 2
 FAR_STRIDE = 5
 WIDE_STRIDE = 12
 LINE_REACH = 6  # samples each way along a row or a column
+RIDGE_NEAR, RIDGE_FAR = 3, 6  # two looks to each side, as one may fall in the ridge's shadow
 
 # A disparity becomes about the mean of those around it that agree: NEAR_GAIN / 2**GAIN_SHIFT is
 # near 1/9, for its neighbours. A blunt minimum is noisy, and takes MID_GAIN (1/25) of the mid grid.
@@ -152,12 +153,14 @@ CUE_SHIFT = 16 - CUE_BITS
 # Cues that can be negative start this far up their scale.
 RIDGE_ZERO = CELL_STEPS
 TWIN_MARGIN_ZERO = 400
+ALIAS_RISK_ZERO = 100
 NEARER_ZERO = 6 * CELL_STEPS
 BEYOND_ZERO = 4  # pixels
 VOTE_ZERO = 24
 LEVEL_CUE_ZERO = 24  # a probability of 0.03
 FRAME_SHARE_SCALE = 256
 TWIN_GAIN, TWIN_GAIN_SHIFT = 11, 3  # near 25/18: nine strips' costs against half of 25 cells'
+ROW_GAIN_SHIFT = 2  # near 6/25: the other way, against three strips'
 # The cue FLAW's levels, which lie on the model's knots.
 FLAW_BLANK, FLAW_CAPPED, FLAW_UNANSWERED = 2, 5, 9
 
@@ -183,9 +186,12 @@ PROVEN_SAFETY = 94  # 0.7
 # A cell's hint to the next finer scale: where three cues' levels and a flag lie in its 16 bits.
 # An unsound answer is blank or capped, and stays out of the cloud when it is inherited.
 HINT_LEVEL, HINT_SAFETY, HINT_PERIODICITY, HINT_UNSOUND = range(0, 4 * CUE_BITS, CUE_BITS)
-# Ridges and safe inherited answers are spared: `sure_confidence` asks less of them.
+# Ridges, and plain surfaces that a coarser scale has answered, are spared: `sure_confidence` asks
+# less of them. A ridge's few cells cannot show as much safety, and are proven by less.
 SPARED_RIDGE = 14  # a level of the cue RIDGE: over 2 px nearer than both sides
-SPARED_SAFETY = 108  # 0.85
+RIDGE_SAFETY = 66  # 0.3
+PLAIN_TEXTURE = 2  # a level of the cue MID_TEXTURE
+PLAIN_SAFETY = 102  # 0.8
 SPARED_LEVELS = 30  # about a sixth of the odds
 
 # A pixel follows the nearest in grey of its four closest cells, plus these handicaps. The

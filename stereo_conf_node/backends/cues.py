@@ -25,8 +25,7 @@ class Cue(enum.IntEnum):
     COLUMN_SUPPORT = enum.auto()  # all that a thin leg has
     ROW_EVIDENCE = enum.auto()  # a plain bar has none, and takes its background's winner
     ROW_TEXTURE = enum.auto()
-    RIDGE = enum.auto()  # how much nearer it is than both sides, FAR_STRIDE away
-    LEDGE = enum.auto()  # how much nearer it is than the cell above or below, MID_STRIDE away
+    RIDGE = enum.auto()  # how much nearer it is than something on each side
     # The grid at MID_STRIDE. "Like" weights each cell by its likeness in grey.
     MID_SUPPORT = enum.auto()
     LIKE_SUPPORT = enum.auto()
@@ -54,6 +53,7 @@ class Cue(enum.IntEnum):
     TWIN_MARGIN = enum.auto()  # and how far above the winners' cost
     TWIN_GREY = enum.auto()  # the twin's difference in grey
     PERIODICITY = enum.auto()  # the share of the worst difference before it that the twin saves
+    ALIAS_RISK = enum.auto()  # dip less margin, in the worst row: a pattern may begin there
     # The whole frame.
     FRAME_COST = enum.auto()  # the mean cost of strong matches
     FRAME_AT_END = enum.auto()  # the share of all cells
@@ -63,8 +63,7 @@ class Cue(enum.IntEnum):
     OWN_LEVEL = enum.auto()
     COARSE_LEVEL = enum.auto()  # 0 where there is nothing to inherit
     COARSE_SAFETY = enum.auto()
-    COARSE_LOWEST = enum.auto()  # the lowest level of the four closest coarse cells
-    COARSE_SPREAD = enum.auto()  # and the largest difference in disparity
+    COARSE_SPREAD = enum.auto()  # the largest difference in disparity, of the four closest cells
     COARSE_MISMATCH = enum.auto()  # in grey, from the coarse cell that it follows
     GAP = enum.auto()  # between the two answers
     NEARER = enum.auto()  # the same with its sign: the inherited one is nearer
@@ -93,7 +92,6 @@ _FULL_SCALE = {
     Cue.ROW_EVIDENCE: 124,
     Cue.ROW_TEXTURE: 200,
     Cue.RIDGE: 448,
-    Cue.LEDGE: 320,
     Cue.MID_SUPPORT: 1575,
     Cue.LIKE_SUPPORT: 1200,
     Cue.LIKENESS: 400,
@@ -116,13 +114,13 @@ _FULL_SCALE = {
     Cue.TWIN_MARGIN: 1400,
     Cue.TWIN_GREY: 1800,
     Cue.PERIODICITY: 1800,
+    Cue.ALIAS_RISK: 400,
     Cue.FRAME_COST: 80,
     Cue.FRAME_AT_END: 24,
     Cue.FRAME_STRONG: 256,
     Cue.OWN_LEVEL: 160,
     Cue.COARSE_LEVEL: _AS_IT_IS,
     Cue.COARSE_SAFETY: _AS_IT_IS,
-    Cue.COARSE_LOWEST: _AS_IT_IS,
     Cue.COARSE_SPREAD: 256,
     Cue.COARSE_MISMATCH: 24,
     Cue.GAP: 384,

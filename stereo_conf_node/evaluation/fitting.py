@@ -14,6 +14,7 @@ from .regression import Regression
 from .training import fusion_samples, own_samples
 
 _FEW_EXAMPLES = 30
+_SAFETY_STIFFNESS = 10  # its loss rests on a few heavy samples, which would bend the tables
 
 
 def blank_model() -> Model:
@@ -40,8 +41,11 @@ def fit_own(lessons: Sequence[Lesson], model: Model) -> Model:
 
 
 def fit_fusion(lessons: Sequence[Lesson], model: Model, case: Case) -> Model:
-    regression, heads = Regression(model.fusion_pairs, model.knots), model.fusion[case].copy()
+    heads = model.fusion[case].copy()
     for head, samples in fusion_samples(lessons, model, case).items():
+        is_safety = head in (Head.OWN_SAFETY, Head.INHERITED_SAFETY)
+        stiffness = _SAFETY_STIFFNESS if is_safety else 1
+        regression = Regression(model.fusion_pairs, model.knots, stiffness)
         given = own_logits(model, samples.cues) if head == Head.OWN else 0.0
         heads[head] = _whole(regression.fit(samples, heads[head] / c.LOGIT_STEPS, given))
     return model._replace(fusion={**model.fusion, case: heads})

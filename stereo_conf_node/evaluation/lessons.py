@@ -33,7 +33,7 @@ class _Topic(NamedTuple):
 
 # A pattern's alias or a bar's background is wrong over a whole patch, and so makes or clears an
 # obstacle. Against those, and against seeing through something near, safety errs on the safe side.
-_TRAP_HARM, _NEAR_HARM = 100.0, 8.0
+_PATTERN_HARM, _BAR_HARM, _NEAR_HARM = 70.0, 20.0, 8.0
 _HAZARDOUS = (Kind.REPETITIVE, Kind.BAR, Kind.FURNITURE)
 # Errors come in whole patches, so the traps need many scenes. They get little weight, or they would
 # make the confidence of ordinary scenes too gloomy.
@@ -42,11 +42,11 @@ _TOPICS = (
     _Topic("close_up", 2, 1.0, 12000, num_disparities=96),
     _Topic("clutter", 2, 1.0, 12000, num_disparities=128),
     _Topic("near_objects", 4, 0.35, 5000, harm=_NEAR_HARM),
-    _Topic("plain_paint", 4, 0.25, 14000),
-    _Topic("stripes", 4, 0.5, 5000, weight=0.3, harm=_TRAP_HARM),
-    _Topic("ribs", 3, 0.3, 5000, weight=0.3, harm=_TRAP_HARM),
-    _Topic("tiles", 5, 0.35, 10000, weight=0.15, harm=_TRAP_HARM),
-    _Topic("bars", 2, 0.5, 5000, weight=0.5, harm=_TRAP_HARM),
+    _Topic("plain_paint", 4, 0.25, 14000, weight=1.5),
+    _Topic("stripes", 5, 0.6, 5000, weight=0.3, harm=_PATTERN_HARM),
+    _Topic("ribs", 4, 0.3, 4000, weight=0.3, harm=_PATTERN_HARM),
+    _Topic("tiles", 6, 0.4, 8000, weight=0.15, harm=_PATTERN_HARM),
+    _Topic("bars", 2, 0.5, 5000, weight=0.5, harm=_BAR_HARM),
     _Topic("legs", 2, 0.5, 5000, weight=0.5),
 )
 _ROUND = [t for turn in range(max(t.repeats for t in _TOPICS)) for t in _TOPICS if turn < t.repeats]
@@ -58,15 +58,15 @@ def real_lessons(scene: Scene) -> List[Lesson]:
     random = np.random.RandomState(zlib.crc32(scene.name.encode()))
     return [
         _lesson(scene, 30000, 2.0, random),
-        _lesson(copies.smaller(scene, 2), 20000, 2.0, random),
-        _lesson(copies.smaller(scene, 3), 8000, 2.0, random),
+        _lesson(copies.smaller(scene, 2), 20000, 3.0, random),
+        _lesson(copies.smaller(scene, 3), 8000, 3.0, random),
         _lesson(copies.worn(scene, random), 5000, 1.0, random),
         _lesson(copies.dimmed(scene, random), 10000, 1.0, random),
         _lesson(copies.dotted(scene, random), 16000, 1.0, random),
         _lesson(copies.cut_short(scene, random), 8000, 1.0, random),
         _lesson(copies.swapped(scene, random), 500, 1.0, random),
         _lesson(copies.with_bare_patch(scene, random), 1500, 1.0, random),
-        _lesson(copies.with_tiles(scene, random), 2500, 0.3, random, harm=_TRAP_HARM),
+        _lesson(copies.with_tiles(scene, random), 2500, 0.3, random, harm=_PATTERN_HARM),
     ]
 
 

@@ -24,14 +24,14 @@ class Samples(NamedTuple):
 class Regression:
     """The weights are the tables' logits at their knots: (tables, knots, knots)."""
 
-    def __init__(self, cue_pairs: np.ndarray, knots: Sequence[int]) -> None:
+    def __init__(self, cue_pairs: np.ndarray, knots: Sequence[int], stiffness: float = 1.0) -> None:
         self._pairs, self._spread = cue_pairs, interpolation(knots)
         self._shape = (len(cue_pairs), len(knots), len(knots))
         identity = np.eye(len(knots))
         steps = np.diff(identity, axis=0)
         roughness = np.kron(steps.T @ steps, identity) + np.kron(identity, steps.T @ steps)
         one_table = _SMOOTHNESS * roughness + _SHRINKAGE * np.eye(len(roughness))
-        self._penalty = np.kron(np.eye(len(cue_pairs)), one_table)
+        self._penalty = np.kron(np.eye(len(cue_pairs)), stiffness * one_table)
 
     def fit(
         self, samples: Samples, start: np.ndarray, given: Union[np.ndarray, float] = 0.0

@@ -7,7 +7,12 @@ from stereo_conf_node.backends.cues import FULL_SCALE, Cue, Head
 from stereo_conf_node.backends.engine import POINT
 from stereo_conf_node.backends.tables import LEVEL_CONFIDENCE
 
-from .search_oracle import clamped, grid, rounded_shift, search, shrink
+from .search_oracle import clamped, rounded_shift, search, shrink
+
+
+def grid(stride, reach=2):
+    steps = range(-reach * stride, reach * stride + 1, stride)
+    return [(dy, dx) for dy in steps for dx in steps]
 
 
 def neighbours(cells, offsets):
@@ -37,7 +42,7 @@ def survey(cells, cues):
     near = neighbours(cells, [offset for offset in grid(1, 1) if any(offset)])
     left, right = (neighbours(cells, [(0, sign * i) for i in line]) for sign in (-1, 1))
     column = neighbours(cells, [(sign * c.MID_STRIDE * i, 0) for i in line for sign in (1, -1)])
-    sides = neighbours(cells, [(0, -c.FAR_STRIDE), (0, c.FAR_STRIDE)])
+    sides = [side["difference"][[c.RIDGE_NEAR - 1, c.RIDGE_FAR - 1]] for side in (left, right)]
     inner = neighbours(cells, grid(c.MID_STRIDE, 1))
     mid, far, wide = (
         neighbours(cells, grid(s)) for s in (c.MID_STRIDE, c.FAR_STRIDE, c.WIDE_STRIDE)
@@ -57,8 +62,7 @@ def survey(cells, cues):
         COLUMN_SUPPORT=column["support"].sum(0),
         ROW_EVIDENCE=cells["evidence"] + (left["evidence"] + right["evidence"]).sum(0),
         ROW_TEXTURE=cells["texture"] + (left["texture"] + right["texture"]).sum(0),
-        RIDGE=c.RIDGE_ZERO - sides["difference"].max(0),
-        LEDGE=-column["difference"][:2].min(0),
+        RIDGE=c.RIDGE_ZERO - np.min(sides, 1).max(0),
         MID_SUPPORT=mid["support"].sum(0),
         LIKE_SUPPORT=(mid["support"] * mid["likeness"]).sum(0) >> c.LIKENESS_SHIFT,
         LIKENESS=mid["likeness"].sum(0),
@@ -79,6 +83,7 @@ def survey(cells, cues):
         TWIN_MARGIN=(c.TWIN_GAIN * cues["TWIN_COST"] >> c.TWIN_GAIN_SHIFT)
         - far_cost
         + c.TWIN_MARGIN_ZERO,
+        ALIAS_RISK=cues["ALIAS_RISK"] + (far_cost >> c.ROW_GAIN_SHIFT) + c.ALIAS_RISK_ZERO,
         FRAME_COST=cells["cost"][strong].sum() // max(strong.sum(), 1),
         FRAME_AT_END=c.FRAME_SHARE_SCALE * cells["near_end"].sum() // strong.size,
         FRAME_STRONG=c.FRAME_SHARE_SCALE * strong.sum() // strong.size,
@@ -113,7 +118,7 @@ def follow(grades, grey, finer):
 def inherit(coarser, grey, width, min_disparity):
     """What each cell takes from the coarser scale; at the coarsest, zeros."""
     if coarser is None:
-        names = "disparity level safety periodicity unsound lowest spread mismatch"
+        names = "disparity level safety periodicity unsound spread mismatch"
         return dict.fromkeys(names.split(), 0 * grey)
     closest, chosen, disparity = follow(coarser, grey, 1)
     disparity += min_disparity % 2 * c.CELL_STEPS
@@ -124,7 +129,6 @@ def inherit(coarser, grey, width, min_disparity):
         disparity=disparity,
         level=chosen["level"] * exists,
         safety=chosen["safety"] * exists,
-        lowest=closest["level"].min(0),
         spread=np.abs(closest["smoothed"] - chosen["smoothed"]).max(0),
     )
 
@@ -156,7 +160,6 @@ def grade(cells, cues, coarse, program, scale):
         OWN_LEVEL=own_cue,
         COARSE_LEVEL=coarse["level"],
         COARSE_SAFETY=coarse["safety"],
-        COARSE_LOWEST=coarse["lowest"],
         COARSE_SPREAD=coarse["spread"],
         COARSE_MISMATCH=coarse["mismatch"],
         GAP=np.where(exists, np.abs(nearer), 10**6),
@@ -179,16 +182,17 @@ def grade(cells, cues, coarse, program, scale):
 
     unsound = coarse["unsound"] > 0
     capped = np.where(inherits, unsound, cells["capped"])
-    proven = (safety >= c.PROVEN_SAFETY) & ~capped
+    is_ridge = ~inherits & (level_of_cue("RIDGE", cues["RIDGE"]) >= c.SPARED_RIDGE)
+    proven = (safety >= np.where(is_ridge, c.RIDGE_SAFETY, c.PROVEN_SAFETY)) & ~capped
     blank = flat & ~(proven & ~unsound & (inherits | agrees))
     limit = np.select([blank, proven], [c.BLANK_LEVEL, c.LEVELS], c.EVEN_LEVEL)
     y, x = np.indices(level.shape)
-    is_ridge = level_of_cue("RIDGE", cues["RIDGE"]) >= c.SPARED_RIDGE
+    is_plain = inherits & (level_of_cue("MID_TEXTURE", cues["MID_TEXTURE"]) <= c.PLAIN_TEXTURE)
     return dict(
         smoothed=np.where(inherits, coarse["disparity"], own),
         rank=np.minimum(level, limit) * c.DITHERS
         + (c.DITHER_ACROSS * x + c.DITHER_DOWN * y) % c.DITHERS,
-        spared=np.where(inherits, safety >= c.SPARED_SAFETY, is_ridge),
+        spared=is_ridge | (is_plain & (safety >= c.PLAIN_SAFETY)),
         grey=cells["grey"],
         confidence=LEVEL_CONFIDENCE[level],
         level=level_of_cue("OWN_LEVEL", level - c.LEVEL_CUE_ZERO),

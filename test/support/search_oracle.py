@@ -5,11 +5,6 @@ import numpy as np
 from stereo_conf_node.backends import constants as c
 
 
-def grid(stride, reach=2):
-    steps = range(-reach * stride, reach * stride + 1, stride)
-    return [(dy, dx) for dy in steps for dx in steps]
-
-
 def clamped(plane, y, x):
     return plane[np.clip(y, 0, plane.shape[0] - 1), np.clip(x, 0, plane.shape[1] - 1)]
 
@@ -83,7 +78,12 @@ def twins(bits, gradient, grey):
         PERIODICITY=c.PERIODIC_SCALE * depth // (depth + twin + c.STRIP_CELLS),
     )
     y, x = np.indices(grey.shape) // np.reshape([c.STRIP_ROWS, c.STRIP_CELLS], (2, 1, 1))
-    return {n: sum(clamped(s, y + i, x + j) for i, j in grid(1, 1)) for n, s in strips.items()}
+    lines = {
+        name: np.array([sum(clamped(s, y + i, x + j) for j in (-1, 0, 1)) for i in (-1, 0, 1)])
+        for name, s in strips.items()
+    }
+    risk = (lines["TWIN_DIP"] - lines["TWIN_COST"]).max(0)
+    return dict({name: three.sum(0) for name, three in lines.items()}, ALIAS_RISK=risk)
 
 
 def aggregate(cost, grey, weights):

@@ -70,14 +70,16 @@ def rank_cells(
     at, inherits, inherited = (row, MARGIN + x), answer.inherits, answer.inherited
     own_capped = has_flag(load(cells.flags, at), c.CAPPED)
     capped = (inherits & inherited.unsound) | (_not(inherits) & own_capped)
-    is_proven = (answer.safety >= c.PROVEN_SAFETY) & _not(capped)
+    is_ridge = _not(inherits) & (load_cue(cues, x, Cue.RIDGE) >= c.SPARED_RIDGE)
+    is_safe = (answer.safety >= c.PROVEN_SAFETY) | (is_ridge & (answer.safety >= c.RIDGE_SAFETY))
+    is_proven = is_safe & _not(capped)
     vouched_for = is_proven & _not(inherited.unsound) & (inherits | inherited.agrees)
     blank = flat & _not(vouched_for)
     level = where(is_proven, answer.level, min(answer.level, c.EVEN_LEVEL))
     level = where(blank, min(level, c.BLANK_LEVEL), level)
     dither = c.DITHER_ACROSS * (convert(columns(), np.int16) + x) + c.DITHER_DOWN * row
-    is_ridge = load_cue(cues, x, Cue.RIDGE) >= c.SPARED_RIDGE
-    spared = (inherits & (answer.safety >= c.SPARED_SAFETY)) | (_not(inherits) & is_ridge)
+    is_plain = inherits & (load_cue(cues, x, Cue.MID_TEXTURE) <= c.PLAIN_TEXTURE)
+    spared = is_ridge | (is_plain & (answer.safety >= c.PLAIN_SAFETY))
 
     hint = _as_cue(answer.level) << c.HINT_LEVEL | _as_cue(answer.safety) << c.HINT_SAFETY
     hint |= load_cue(cues, x, Cue.ANY_PERIODICITY) << c.HINT_PERIODICITY

@@ -13,8 +13,8 @@ from .cells import distance, follow, load_cue, rounded_shift, store_cue
 from .simd import LANES, Vector, columns, convert, evens, interleave, load, odds, store, where
 
 # The lines of one row's inheritance. At the coarsest scale they stay zero.
-DISPARITY, HINT, LOWEST, SPREAD, MISMATCH = range(5)
-INHERITANCE_LINES = 5
+DISPARITY, HINT, SPREAD, MISMATCH = range(4)
+INHERITANCE_LINES = 4
 _LEVEL_MASK = c.CUE_LEVELS - 1
 _ANSWER_MASK = _LEVEL_MASK << c.HINT_LEVEL | _LEVEL_MASK << c.HINT_SAFETY
 
@@ -43,12 +43,11 @@ def inherit_row(
 @inline
 def _inherit(
     geometry: Geometry, coarse: Geometry, row: int, x: int, odd: int, grey: Vector, coarser: Cells
-) -> Tuple[Vector, Vector, Vector, Vector, Vector]:
+) -> Tuple[Vector, Vector, Vector, Vector]:
     follower = follow(coarse, row, x, 2 * odd - 1, grey, coarser)
     chosen = convert(follower.disparity, np.int16)  # only the full size needs the sixteenth bit
-    lowest, spread = (chosen & 0) + _LEVEL_MASK, chosen & 0
+    spread = chosen & 0
     for place in follower.closest:
-        lowest = min(lowest, _field(load(coarser.hint, place), c.HINT_LEVEL))
         spread = max(spread, abs(load(coarser.smoothed, place) - chosen))
 
     # The coarser search starts at half of min_disparity, rounded up.
@@ -59,7 +58,7 @@ def _inherit(
     right_x = left_x - geometry.min_disparity - whole
     exists = (right_x >= 0) & (right_x < geometry.width) & (_field(follower.hint, c.HINT_LEVEL) > 0)
     hint = where(exists, follower.hint, follower.hint & ~_ANSWER_MASK)
-    return disparity, hint, lowest, spread, follower.mismatch
+    return disparity, hint, spread, follower.mismatch
 
 
 @inline
@@ -77,7 +76,6 @@ def fusion_cues(
     store_cue(cues, x, Cue.OWN_LEVEL, max(level - c.LEVEL_CUE_ZERO, 0))
     store_cue(cues, x, Cue.COARSE_LEVEL, coarse_level)
     store_cue(cues, x, Cue.COARSE_SAFETY, safety)
-    store_cue(cues, x, Cue.COARSE_LOWEST, load(lines, (LOWEST, x)))
     store_cue(cues, x, Cue.COARSE_SPREAD, load(lines, (SPREAD, x)))
     store_cue(cues, x, Cue.COARSE_MISMATCH, load(lines, (MISMATCH, x)))
     store_cue(cues, x, Cue.GAP, where(exists, gap, FULL_SCALE[Cue.GAP.value]))

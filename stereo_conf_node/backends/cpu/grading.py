@@ -15,7 +15,7 @@ from .fusion import INHERITANCE_LINES, inherit_row
 from .neighbours import frame_cues, survey
 from .search import Matches
 from .simd import LANES, load, store
-from .twins import STRIP_VALUES, sum_strips
+from .twins import STRIP_SUMS, sum_strips
 from .workers import Workers
 
 _CURVE_CUES = LAST_CURVE_CUE.value + 1
@@ -60,7 +60,7 @@ class Grading:
                 stop,
                 _tables(workers, geometry.scale),
                 _findings(geometry, rows=1),
-                np.zeros((strips, STRIP_VALUES), np.int16),
+                np.zeros((strips, STRIP_SUMS), np.int16),
                 np.zeros(c.RANKS, np.int32),
             )
             for start, stop in workers.bands(geometry.rows)

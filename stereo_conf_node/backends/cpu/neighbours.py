@@ -127,10 +127,11 @@ def _lines(spot: _Spot, cues: np.ndarray) -> None:
     store_cue(cues, spot.x, Cue.COLUMN_SUPPORT, column)
     store_cue(cues, spot.x, Cue.ROW_EVIDENCE, evidence)
     store_cue(cues, spot.x, Cue.ROW_TEXTURE, texture)
-    sides = max(_difference(spot, 0, -c.FAR_STRIDE), _difference(spot, 0, c.FAR_STRIDE))
+    sides = max(
+        min(_difference(spot, 0, -c.RIDGE_NEAR), _difference(spot, 0, -c.RIDGE_FAR)),
+        min(_difference(spot, 0, c.RIDGE_NEAR), _difference(spot, 0, c.RIDGE_FAR)),
+    )
     store_cue(cues, spot.x, Cue.RIDGE, max(c.RIDGE_ZERO - sides, 0))
-    beyond = min(_difference(spot, -c.MID_STRIDE, 0), _difference(spot, c.MID_STRIDE, 0))
-    store_cue(cues, spot.x, Cue.LEDGE, max(0 - beyond, 0))
 
 
 @inline
@@ -227,6 +228,8 @@ def _twins(spot: _Spot, sums: np.ndarray, far_cost: Vector, cues: np.ndarray) ->
     store_cue(cues, spot.x, Cue.TWIN_MARGIN, max(margin + c.TWIN_MARGIN_ZERO, 0))
     store_cue(cues, spot.x, Cue.TWIN_GREY, _of_strips(sums, spot.x, twins.GREY))
     store_cue(cues, spot.x, Cue.PERIODICITY, _of_strips(sums, spot.x, twins.PERIODICITY))
+    risk = _of_strips(sums, spot.x, twins.RISK) + (far_cost >> c.ROW_GAIN_SHIFT)
+    store_cue(cues, spot.x, Cue.ALIAS_RISK, max(risk + c.ALIAS_RISK_ZERO, 0))
 
 
 @inline

@@ -25,6 +25,7 @@ from .simd import (
 
 STRIP_VALUES = 4
 COST, DIP, GREY, PERIODICITY = range(STRIP_VALUES)  # the last axis of the strips
+RISK, STRIP_SUMS = STRIP_VALUES, STRIP_VALUES + 1  # their sums have dip less cost too
 _SPAN = c.STRIP_CELLS + c.TWIN_SHIFTS
 _HIGHEST = 0xFFFF
 assert c.TWIN_SHIFTS == LANES, "a lane for each shift"
@@ -109,11 +110,17 @@ def _deepest_after_a_rise(curve: np.ndarray, floors: np.ndarray) -> Tuple[int, i
 @inline
 def sum_strips(strips: np.ndarray, strip_row: int, sums: np.ndarray) -> None:
     """Over the 3x3 strips around each one of a row."""
-    last_row, last = strips.shape[0] - 1, strips.shape[1] - 1
     sums[:] = 0
+    sums[:, RISK] = -3 * 255
     for dy in range(-1, 2):
-        line = strips[min(max(strip_row + dy, 0), last_row)]
-        for x in range(last + 1):
-            before, after = max(x - 1, 0), min(x + 1, last)
+        line = strips[min(max(strip_row + dy, 0), len(strips) - 1)]
+        for x in range(len(line)):
             for which in range(STRIP_VALUES):
-                sums[x, which] += int(line[before, which]) + line[x, which] + line[after, which]
+                sums[x, which] += _across(line, x, which)
+            sums[x, RISK] = max(sums[x, RISK], _across(line, x, DIP) - _across(line, x, COST))
+
+
+@inline
+def _across(line: np.ndarray, x: int, which: int) -> int:
+    before, after = line[max(x - 1, 0)], line[min(x + 1, len(line) - 1)]
+    return np.intp(before[which]) + np.intp(line[x, which]) + np.intp(after[which])
