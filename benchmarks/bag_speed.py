@@ -21,7 +21,7 @@ from stereo_conf_node.runtime.memory import keep_freed_memory
 from stereo_conf_node.simulation import DEMO_ROOM, Sensor, furnished_room, tour
 from stereo_conf_node.stream.messages import TOPICS, outputs_for
 
-SMALL = [topic for topic in ("map_points", "confidence") if topic in TOPICS]
+SMALL = ["map_points", "confidence"]
 # The topics to write, and the flags that say what is carried over.
 WRITTEN = {
     "everything": (list(TOPICS), []),

@@ -25,7 +25,7 @@ from stereo_conf_node.ros.transport import large_message_settings
 from stereo_conf_node.simulation import Sensor, wall
 from stereo_conf_node.stream.pairing import stamp_of
 
-SMALL_OUTPUT = "confidence"
+SMALL_OUTPUT = "map_points"
 CASES = ("none", "frozen", "crashed", "slow link", "small /dev/shm")
 PRIVATE = ["unshare", "--map-root-user", "--net", "--mount"]
 # A viewer or a recorder of the full cloud.

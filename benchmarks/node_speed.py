@@ -45,7 +45,7 @@ class Load(NamedTuple):
 
 
 LOADS = {
-    "small cloud": Load(["points2"], {"cloud_step": 8}),
+    "map_points": Load(["map_points"], {}),
     "three outputs": Load(["points2", "disparity", "confidence"], {}),
 }
 

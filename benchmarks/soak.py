@@ -5,6 +5,7 @@ frame's depth, or if it has points at all for a frame that must be refused.
 """
 
 import argparse
+import array
 import subprocess
 import sys
 import time
@@ -72,7 +73,7 @@ class Soak:
 
     def spoil(self, fault: str, infos: List[Any], images: List[Any], pair: Any) -> None:
         if fault == "short buffer":
-            images[0].data = images[0].data[:-1]
+            images[0].data = array.array("B", bytes(images[0].data[:-1]))
         elif fault == "bad encoding":
             images[1].encoding = "sepia"
         elif fault == "huge":
@@ -84,7 +85,7 @@ class Soak:
             infos[1].header = images[1].header
         elif fault == "mono16":
             for image, pixels in zip(images, pair):
-                image.data = type(image.data)("B", (pixels.astype("<u2") << 2).tobytes())
+                image.data = array.array("B", (pixels.astype("<u2") << 2).tobytes())
                 image.encoding, image.step = "mono16", 2 * image.step
 
     def check(self, cloud: Any) -> None:

@@ -9,4 +9,5 @@
     sure_confidence: 0.94
     max_depth: 100.0
     cloud_step: 1
+    voxel_size: 0.05 # the resolution of the map that map_points feeds
     max_rate: 0.0

@@ -17,7 +17,7 @@ local_costmap:
         observation_sources: stereo stereo_clearing
         # Marks what stands above the floor.
         stereo:
-          topic: /points2
+          topic: /map_points
           data_type: PointCloud2 # nav2's default is LaserScan
           marking: true
           clearing: false
@@ -27,7 +27,7 @@ local_costmap:
           expected_update_rate: 0.5 # seconds without a cloud before the costmap counts as stale
         # A source drops the points outside its heights, and floor points clear the most space.
         stereo_clearing:
-          topic: /points2
+          topic: /map_points
           data_type: PointCloud2
           marking: false
           clearing: true

@@ -1,7 +1,7 @@
 # For octomap_server.
 /**:
   ros__parameters:
-    resolution: 0.05
+    resolution: 0.05 # the node's voxel_size should be the same
     # Further points only clear space. A tenth of a pixel is 4 cm at 3 m for a D435.
     sensor_model.max_range: 3.0
     # Keeps the floor out of the projected map.

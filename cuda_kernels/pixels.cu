@@ -7,6 +7,22 @@ struct Mark {
   using Confidence = Field<24, 8>;
 };
 
+struct Trust {
+  u32 cut, spared_cut;
+  int farthest, nearest, min_disparity, width;
+
+  INLINE Trust(u32 cut, u32 spared_rank, int farthest, int nearest, int min_disparity, int width)
+      : cut(cut), spared_cut(min(cut, spared_rank)), farthest(farthest), nearest(nearest),
+        min_disparity(min_disparity), width(width) {}
+
+  // A pixel in column x, with this grade and a disparity of so many pixel steps.
+  INLINE bool admits(const Grade& grade, int steps, int x) const {
+    const int right_x = x - min_disparity - u32(steps) / PIXEL_STEPS;  // rounded up
+    return grade.rank() >= (Grade::Spared::of(grade.answer) ? spared_cut : cut) &&
+           steps >= farthest && steps <= nearest && right_x > 0 && right_x < width;
+  }
+};
+
 // After the cut, `counts` has the points of each row, then the trusted pixels of each block.
 static_assert(PATCH_WIDTH == 2 * WARP && PATCH_HEIGHT == 2 * TILE_ROWS, "a block is a patch");
 
@@ -18,12 +34,12 @@ struct RowCount {
 KERNEL(TILE_THREADS)
 expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* counts,
        float* __restrict__ disparities, u8* __restrict__ confidences, u8* __restrict__ trusteds,
-       float* __restrict__ depths, u32* __restrict__ marks, int height, int width,
-       int min_disparity, int spared_rank, int farthest, int nearest, int cloud_step,
-       float focal_baseline, float cx_offset, int wanted) {
+       float* __restrict__ depths, float* __restrict__ parallaxes, u32* __restrict__ marks,
+       int height, int width, int min_disparity, int spared_rank, int farthest, int nearest,
+       int cloud_step, float focal_baseline, float cx_offset, int wanted) {
   const Frame frame(height, width);
   const int row = blockIdx.y * TILE_ROWS + threadIdx.y, column = blockIdx.x * WARP + threadIdx.x;
-  const u32 cut = counts[0], spared_cut = min(cut, u32(spared_rank));
+  const Trust trust(counts[0], spared_rank, farthest, nearest, min_disparity, width);
   Grade around[3][3];
 #pragma unroll
   for (int i = 0; i < 9; ++i)
@@ -43,10 +59,7 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* cou
                             around[2 * down][2 * across]},
                            images[index]);
       const int steps = pixel.disparity<PIXEL_SHIFT>(), confidence = pixel.chosen.confidence();
-      const int right_x = x - min_disparity - u32(steps) / PIXEL_STEPS;  // rounded up
-      const bool trusted =
-          pixel.chosen.rank() >= (Grade::Spared::of(pixel.chosen.answer) ? spared_cut : cut) &&
-          steps >= farthest && steps <= nearest && right_x > 0 && right_x < width;
+      const bool trusted = trust.admits(pixel.chosen, steps, x);
       const bool is_point =
           trusted && (cloud_step == 1 || (x % cloud_step == 0 && y % cloud_step == 0));
       count += RowCount::Trusted::put(trusted) | RowCount::Points::put(is_point);
@@ -57,6 +70,8 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* cou
       if (wanted & WANT_TRUSTED) trusteds[index] = trusted;
       if (wanted & WANT_DEPTH)
         depths[index] = trusted ? to_depth(disparity, focal_baseline, cx_offset) : nan;
+      if (wanted & WANT_PARALLAX)
+        parallaxes[index] = __fadd_rn(confidence ? disparity : min_disparity - 1, -cx_offset);
       if (wanted & WANT_POINTS)
         marks[index] = Mark::Steps::put(steps) | Mark::IsPoint::put(is_point) |
                        Mark::Confidence::put(confidence);

@@ -10,7 +10,7 @@ from launch import LaunchDescription
 from stereo_conf_node.ros.transport import large_message_settings
 
 ARGUMENTS = {
-    "cloud": ("/points2", "The node's cloud"),
+    "cloud": ("/map_points", "The node's thinned cloud"),
     "map_frame": ("odom", "The fixed frame of the map"),
     "base_frame": ("base_link", "The robot's frame"),
     "use_sim_time": ("false", "Take the time from /clock; true for a replay"),

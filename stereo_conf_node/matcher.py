@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, AbstractSet, Any, Iterable, List, NamedTuple, 
 import numpy as np
 
 from .backends import require_numba, start_engine
-from .backends.engine import Engine, Program, Projection, Selection, Warp
+from .backends.engine import Engine, Grid, Program, Projection, Selection, Warp
 from .backends.tables import probability_of, smoothing_weights
 from .camera import Camera
 from .errors import InputError
@@ -16,6 +16,7 @@ from .geometry.misalignment import Misalignment
 from .geometry.views import View, possible_views, warp_for
 from .history import History
 from .images import check_pair
+from .map_grid import grid_for
 from .model import Model, load_model
 from .refusal import blind_ahead, frame_quality
 from .result import Result, refused, wanted_outputs
@@ -29,9 +30,10 @@ if TYPE_CHECKING:
 
 
 class _Request(NamedTuple):
-    wanted: AbstractSet[str]
+    wanted: AbstractSet[str]  # of `emit`
     projection: Projection
     selection: Selection
+    grid: Optional[Grid]  # None unless the map's cloud is wanted
 
 
 class Matcher:
@@ -88,7 +90,10 @@ class Matcher:
             grades = engine.confine(grades, warp)
         probes = engine.probe(grades)
         cut = engine.select(grades, request.selection)
+        thinned = engine.thin(cut, request.grid, request.projection) if request.grid else None
         emitted = engine.emit(cut, request.projection, request.wanted)
+        if thinned:
+            emitted.arrays["map_points"] = thinned.points
         return Matched(emitted, frame_quality(emitted.histogram), probes)
 
     @property
@@ -133,7 +138,10 @@ def _request(
     outputs: Optional[Iterable[str]],
 ) -> _Request:
     wanted = wanted_outputs(outputs, camera, settings)
-    return _Request(wanted, projection_for(camera, shape), selection_for(settings, camera))
+    projection, grid = projection_for(camera, shape), None
+    if "map_points" in wanted:
+        grid = grid_for(camera, shape, settings.min_disparity, settings.voxel_size)
+    return _Request(wanted - {"map_points"}, projection, selection_for(settings, camera), grid)
 
 
 def program_for(settings: Settings, model: Optional[Model] = None) -> Program:

@@ -10,7 +10,17 @@ from .camera import Camera
 from .errors import InputError
 from .settings import Settings, unknown_name
 
-OUTPUTS = ("disparity", "confidence", "trusted", "points", "depth", "certified")
+OUTPUTS = (
+    "disparity",
+    "confidence",
+    "trusted",
+    "points",
+    "map_points",
+    "depth",
+    "certified",
+    "parallax",
+)
+_NEED_CAMERA = ("points", "map_points", "depth", "parallax")
 
 # None where it was not asked for. With Any in None's place, a type checker still knows the
 # array's attributes, and does not demand a test for None before each use.
@@ -35,13 +45,17 @@ class Result(NamedTuple):
     warning: str = ""  # the camera still works, but is drifting towards refusal
     rectified: bool = False  # the images were taken as raw, and rectified here
     blind_ahead: float = 1.0  # the share of the middle of the view where nothing is trusted
+    map_points: Array = None  # as `points`, but thinned for a map, and in slices from the nearest
+    # Only on request: the pixels of ROS's DisparityImage. They are the disparity, or where there
+    # is no answer min_disparity - 1, less the camera's cx_offset.
+    parallax: Array = None
 
 
 def refused(
     reason: str, shape: Optional[Tuple[int, ...]], matched: Optional[Result] = None
 ) -> Result:
     """A result that trusts nothing. From `matched` it keeps the rest, and the choice of outputs."""
-    empty: Dict[str, Any] = {"points": np.zeros(0, POINT)}
+    empty: Dict[str, Any] = {"points": np.zeros(0, POINT), "map_points": np.zeros(0, POINT)}
     if shape:
         empty.update(trusted=np.zeros(shape, bool), depth=np.full(shape, np.nan, np.float32))
     if matched is None:
@@ -61,13 +75,13 @@ def wanted_outputs(
     outputs: Optional[Iterable[str]], camera: Optional[Camera], settings: Settings
 ) -> AbstractSet[str]:
     """The names given, checked; by default, all that the camera and the settings allow."""
-    obstacles = {}
+    obstacles: Dict[str, str] = {}
     if not camera:
-        obstacles["points"] = obstacles["depth"] = "pass the pair's Camera"
+        obstacles = dict.fromkeys(_NEED_CAMERA, "pass the pair's Camera")
     if settings.refine == "none":
         obstacles["certified"] = "set refine"
     if outputs is None:
-        return set(OUTPUTS).difference(obstacles)
+        return set(OUTPUTS).difference(obstacles, ["parallax"])
     wanted = {outputs} if isinstance(outputs, str) else set(outputs)
     for name in wanted:
         if name not in OUTPUTS:

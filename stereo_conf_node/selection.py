@@ -13,7 +13,7 @@ from .camera import Camera
 from .settings import Settings
 
 NOTHING = Selection(c.RANKS, c.RANKS, keep=0, spared=c.RANKS, farthest=0, nearest=0, cloud_step=1)
-_MIN_PARALLAX = 1.0  # pixels: with less, a point may lie at infinity
+MIN_PARALLAX = 1.0  # pixels: with less, a point may lie at infinity
 _MAX_STEPS = 2**30
 
 
@@ -56,11 +56,11 @@ def _steps_in_range(settings: Settings, camera: Optional[Camera]) -> Tuple[int, 
     """The lowest and the highest disparity to trust."""
     if camera:
         scale = camera.fx * camera.baseline
-        least = max(scale / settings.max_depth, _MIN_PARALLAX) + camera.cx_offset
+        least = max(scale / settings.max_depth, MIN_PARALLAX) + camera.cx_offset
         most = scale / max(settings.min_depth, 1e-9) + camera.cx_offset
     else:
         # Only a search below zero suggests that infinity lies elsewhere than at zero.
-        least = _MIN_PARALLAX if settings.min_disparity >= 0 else settings.min_disparity
+        least = MIN_PARALLAX if settings.min_disparity >= 0 else settings.min_disparity
         most = _MAX_STEPS
     farthest = math.ceil((least - settings.min_disparity) * c.PIXEL_STEPS)
     nearest = math.floor((most - settings.min_disparity) * c.PIXEL_STEPS)

@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     min_depth: float = 0.0
     max_depth: float = 100.0
     cloud_step: int = 1
+    voxel_size: float = 0.05
     confidence_model: str = ""
     threads: int = 0
     refine: str = "none"
@@ -68,6 +69,7 @@ if TYPE_CHECKING:
         min_depth: float
         max_depth: float
         cloud_step: int
+        voxel_size: float
         confidence_model: Union[str, "os.PathLike[str]"]
         threads: int
         refine: str
@@ -97,6 +99,9 @@ RULES = {
     "min_depth": Rule("Nearer points are not trusted, in metres.", (0, 10000), live=True),
     "max_depth": Rule("Further points are not trusted, in metres.", (0, 10000), live=True),
     "cloud_step": Rule("The cloud takes every nth row and column.", (1, 16), live=True),
+    "voxel_size": Rule(
+        "The resolution of the map that map_points feeds, in metres.", (0.005, 2), live=True
+    ),
     "rectify": Rule(
         "Whether the images are raw; auto lets their name and their rows decide.",
         choices=("auto", "always", "never"),

@@ -170,5 +170,5 @@ def test_a_message_in_pieces_is_the_whole_message(width):
     stamped = header(messages, START, "x" * width)
     frame = Matched(stamped, result, PAIRS[0][0], CAMERA)
     made = [message for _, message in messages.outputs(frame, TOPICS, Matcher().settings)]
-    for message in [*made, messages.image("odd", stamped, PAIRS[0][0][:1, :width].copy())]:
+    for message in [*made, messages.image(stamped, PAIRS[0][0][:1, :width].copy())]:
         assert b"".join(serialised(message)) == TYPES.serialize_cdr(message, message.__msgtype__)

@@ -5,18 +5,20 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import oracle, pairs, stages
+from support import oracle, pairs, stages, thin_oracle
 
 from stereo_conf_node import Camera, Matcher
 from stereo_conf_node.backends.cues import FIRST_FUSION_CUE, Cue, Head
 from stereo_conf_node.evaluation.tracing import Trace
+from stereo_conf_node.map_grid import grid_for
 from stereo_conf_node.matcher import grade_scales
 from stereo_conf_node.model import ALL_CASES, Model
 from stereo_conf_node.selection import projection_for, selection_for
 from stereo_conf_node.simulation import Sensor, furnished_room
 
 CAMERA = Camera(90.0, 91.0, 40.3, 20.7, 0.05, cx_offset=-0.37)
-OUTPUTS = ("disparity", "confidence", "trusted", "depth", "points")
+EMITTED = ("disparity", "confidence", "trusted", "depth", "points", "parallax")
+OUTPUTS = (*EMITTED, "map_points")
 
 
 def assert_same_bytes(result, expected):
@@ -24,21 +26,31 @@ def assert_same_bytes(result, expected):
         actual, wanted = getattr(result, name), expected[name]
         assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), name
         np.testing.assert_array_equal(
-            actual.view(np.uint8), wanted.view(np.uint8), f"emit gives {name}"
+            actual.view(np.uint8), wanted.view(np.uint8), f"the output {name}"
         )
 
 
-def check(matcher, left, right):
+def check(matcher, left, right, camera=CAMERA):
     """The stages alone: `match` might go on to correct the pair, or refuse it."""
-    selection = selection_for(matcher.settings, CAMERA)
-    projection = projection_for(CAMERA, left.shape)
-    expected = oracle.match(left, right, matcher.engine.program, selection, projection)
+    selection = selection_for(matcher.settings, camera)
+    projection = projection_for(camera, left.shape)
+    program = matcher.engine.program
+    grid = grid_for(camera, left.shape, program.min_disparity, matcher.settings.voxel_size)
+    expected = oracle.match(left, right, program, selection, projection)
+    graded, width = expected["scales"][-1]["grade"], left.shape[1]
+    expected["map_points"], bins = thin_oracle.thin(
+        graded, width, expected["cut"], selection, program, grid, projection
+    )
     trace = Trace(matcher)
     with trace.frame(left.shape) as geometry:
         grades, *_ = grade_scales(trace, trace.load(geometry, left, right))
-        emitted = trace.emit(trace.select(grades, selection), projection, set(OUTPUTS))
+        cut = trace.select(grades, selection)
+        thinned = trace.thin(cut, grid, projection)
+        emitted = trace.emit(cut, projection, set(EMITTED))
     share = emitted.trusted_count / left.size
-    result = SimpleNamespace(trusted_share=share, **emitted.arrays)
+    result = SimpleNamespace(
+        trusted_share=share, map_points=thinned.points, bins=bins, **emitted.arrays
+    )
 
     found = stages.found_by(trace, matcher.engine)
     assert len(found) == len(expected["scales"]) == matcher.settings.scales
@@ -132,6 +144,16 @@ def test_selections(make_matcher, settings):
     check(matcher, *pairs.cluttered(100, 110, 3, 20))
 
 
+def test_the_map_cloud_follows_its_voxel_size_and_overflows_alike(make_matcher):
+    matcher = make_matcher(4, num_disparities=8, scales=1, min_quality=0)
+    plane, camera = pairs.noisy(pairs.shifted(190, 270, 4)), CAMERA._replace(fx=40.0, fy=30.0)
+    counts = []
+    for voxel_size in (0.005, 0.05, 2):
+        matcher.configure(voxel_size=voxel_size)
+        counts.append(check(matcher, *plane, camera).bins)
+    assert counts[0] > 10_000 > counts[1] > 100 > counts[2] > 0
+
+
 def test_a_change_of_size_leaves_nothing_behind(make_matcher):
     matcher = make_matcher(min_quality=0)
     for seed, shape in enumerate([(30, 100), (17, 71), (30, 100), (30, 100)]):
@@ -141,11 +163,11 @@ def test_a_change_of_size_leaves_nothing_behind(make_matcher):
 @functools.lru_cache(maxsize=None)
 def full_frame():
     pair = Sensor().capture(furnished_room(1000))[:2]
-    return pair, Matcher(backend="cpu", threads=1).match(*pair, Sensor().camera)._asdict()
+    return pair, Matcher(backend="cpu", threads=1).match(*pair, Sensor().camera, OUTPUTS)._asdict()
 
 
 def test_a_full_frame_equals_the_cpu(make_matcher):
     pytest.importorskip("numba")
     pair, expected = full_frame()
-    assert_same_bytes(make_matcher(5).match(*pair, Sensor().camera), expected)
+    assert_same_bytes(make_matcher(5).match(*pair, Sensor().camera, OUTPUTS), expected)
     assert len(expected["points"]) > 200_000

@@ -18,7 +18,7 @@ WITH_HOLES = np.where(RAMP % 2, RAMP, np.nan).astype(np.float32)
 POINTS = np.zeros(2, POINT)
 POINTS["z"], POINTS["confidence"] = (1.5, 2.5), (230, 250)
 RESULT = Result(True, "", 1.0, 1.0, 0.9)._replace(
-    disparity=WITH_HOLES, confidence=RAMP, points=POINTS, depth=WITH_HOLES / 4, certified=RAMP > 9
+    parallax=WITH_HOLES, confidence=RAMP, points=POINTS, depth=WITH_HOLES / 4, certified=RAMP > 9
 )
 
 
@@ -90,7 +90,7 @@ def test_the_disparity():
     search = dict(min_disparity=10, num_disparities=16)
     assert output("disparity", **search) == dict(
         header=HEADER,
-        image=image("32FC1", 160, np.where(RAMP % 2, RAMP - 2.0, 7).astype("f4")),
+        image=image("32FC1", 160, WITH_HOLES),
         f=200,
         t=0.05,
         valid_window=region(8, 32, 3),
@@ -103,6 +103,14 @@ def test_the_disparity():
 @pytest.mark.parametrize(("lowest", "start", "width"), [(0, 0, 40), (100, 40, 0), (-999, 0, 0)])
 def test_the_valid_window_stays_inside_the_image(lowest, start, width):
     assert output("disparity", min_disparity=lowest)["valid_window"] == region(start, width, 3)
+
+
+@pytest.mark.parametrize("topic", ["points2", "depth/image", "disparity", "confidence"])
+def test_a_message_holds_the_results_own_memory(topic):
+    frame = Frame(HEADER, RESULT, RAMP, CAMERA)
+    ((_, message),) = PlainMessages().outputs(frame, [topic], Settings())
+    array = getattr(RESULT, OFFLINE_TOPICS[topic].output)
+    assert np.shares_memory(getattr(message, "image", message).data, array)
 
 
 def test_only_what_is_subscribed_is_built():

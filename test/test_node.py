@@ -290,10 +290,10 @@ def test_a_signal_while_compiling(ros_environment, start_node, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize(
-    "victim", ["stream.processor.decode_pair", "ros.messages.RosMessages.data"]
+    "victim", ["stream.processor.decode_pair", "ros.messages.RosMessages.make"]
 )
 def test_a_fault_in_a_worker_ends_the_node(ros_environment, tmp_path, victim):
-    program = patched(f"stereo_conf_node.{victim} = lambda *_: 1 / 0")
+    program = patched(f"stereo_conf_node.{victim} = lambda *_, **__: 1 / 0")
     with Bench(tmp_path / "log") as node:
         node.launch({}, program=program, env=ros_environment, stderr=subprocess.PIPE)
         node.wait_for_node()

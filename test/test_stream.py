@@ -14,7 +14,7 @@ from stereo_conf_node.backends.engine import POINT
 from stereo_conf_node.geometry.calibration import from_message
 from stereo_conf_node.stream import processor
 from stereo_conf_node.stream.mailbox import Mailbox
-from stereo_conf_node.stream.messages import TOPICS
+from stereo_conf_node.stream.messages import TOPICS, outputs_for
 from stereo_conf_node.stream.pairing import stamp_of
 from stereo_conf_node.stream.parameters import Options, Parameters
 
@@ -30,7 +30,7 @@ def stream(make_matcher, monkeypatch):
     def send(*arguments, changes=(), **options):
         put(mailbox, *arguments, **options)
         job = mailbox.take(0)
-        outputs = {"points", "depth", "disparity", "confidence"}
+        outputs = outputs_for(TOPICS)
         frame = worker.process(
             job.pair, job.calibrations, parameters.changed(dict(changes)), outputs
         )
@@ -41,8 +41,9 @@ def stream(make_matcher, monkeypatch):
 
 def test_every_output_gives_the_true_depth(stream):
     out, _ = stream(FRAME)
-    assert {stamp_of(message) for message in out.values()} == {FRAME} and len(out) == 5
-    assert np.median(out["points2"].data.view(POINT)["z"]) == pytest.approx(1, rel=0.01)
+    assert {stamp_of(message) for message in out.values()} == {FRAME} and len(out) == 6
+    for cloud in (out["points2"], out["map_points"]):
+        assert np.median(cloud.data.view(POINT)["z"]) == pytest.approx(1, rel=0.01)
     assert np.nanmedian(out["depth/image"].data.view("<f4")) == pytest.approx(1, rel=0.01)
     message, answered = out["disparity"], out["confidence"].data > 0
     values = message.image.data.view("<f4")
@@ -59,7 +60,7 @@ def test_a_knocked_camera_is_refused_until_it_is_right_again(stream):
     ]
     for number in (1, 2):
         out, reason = stream(number * FRAME, (smooth[0], np.roll(smooth[1], 6, 0)))
-        assert "6.0 px too low" in reason and out["points2"].width == 0
+        assert "6.0 px too low" in reason and out["points2"].width == out["map_points"].width == 0
         assert np.isnan(out["depth/image"].data.view("<f4")).all()
     assert stream(3 * FRAME, pairs.noisy(smooth))[0]["points2"].width > 0
 
@@ -76,7 +77,10 @@ def test_a_frozen_camera_gives_no_depth_and_a_blind_one_its_true_reason(stream):
     left, right = PLANE
     assert stream(FRAME)[1] == stream(2 * FRAME)[1] == ""
     out, reason = stream(3 * FRAME, (np.roll(left, 2, axis=1), right))
-    assert "the right camera is frozen" in reason and out["points2"].width == 0
+    assert (
+        "the right camera is frozen" in reason
+        and out["points2"].width == out["map_points"].width == 0
+    )
     assert np.isnan(out["depth/image"].data.view("<f4")).all() and "disparity" not in out
     for number in (4, 5):
         out, reason = stream(number * FRAME, (np.roll(left, number, axis=1), np.zeros_like(right)))

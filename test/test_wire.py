@@ -39,5 +39,7 @@ def test_a_big_endian_sender_and_a_message_cut_short():
 
 
 def test_an_output_is_not_copied_into_its_message():
-    messages = RosMessages()
-    assert messages.image("left", header_at(1), PLANE[0]).data is messages.data("left", 38400)
+    pixels = PLANE[0].copy()
+    message = RosMessages().image(header_at(1), pixels)
+    pixels[:] = 7
+    assert set(read_image(serialize_message(message)).data) == {7}

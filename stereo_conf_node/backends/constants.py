@@ -206,6 +206,15 @@ BLEND_TOLERANCE = 80  # cell steps
 # Trusted pixels are counted in patches, to tell where the frame is blind.
 PATCH_WIDTH, PATCH_HEIGHT = 64, 16
 
+# The map's cloud: trusted cells fall into the bins of a `Grid`, and each bin gives their centroid.
+SLICE_SHIFT = 2  # bits that a cell's disparity drops to look up its slice
+TILE_SCALE_BITS = 15
+MAX_TILE = 60  # cells a side, so that a bin's count fits COUNT_BITS
+COUNT_BITS = 12
+MAX_BINS = 1 << 21  # of 16 bytes
+MAP_POINTS = 10000
+NEAR_POINTS = 7000  # of too many points, these nearest stay, and the rest are thinned evenly
+
 # Sums over a frame, followed by the histogram of ranks.
 TALLY_STRONG = 0
 TALLY_STRONG_COST = 1

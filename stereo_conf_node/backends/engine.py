@@ -41,6 +41,7 @@ IMAGE_TYPES: Dict[str, np.dtype] = {
     "confidence": np.dtype(np.uint8),
     "trusted": np.dtype(np.bool_),
     "depth": np.dtype(np.float32),
+    "parallax": np.dtype(np.float32),
 }
 
 
@@ -144,6 +145,35 @@ class Projection(NamedTuple):
 NO_PROJECTION = Projection(np.float32(0), np.float32(0), np.zeros(0, np.float32))
 
 
+class DepthSlice(NamedTuple):
+    """The columns of a grid's table of slices. Each slice is a range of depth, cut into tiles."""
+
+    first_bin: int
+    tiles_across: int
+    column_scale: int  # tiles to a cell; see constants.TILE_SCALE_BITS
+    row_scale: int
+
+
+class Grid(NamedTuple):
+    """Bins that fill the view, numbered from the nearest. Treat its arrays as constants."""
+
+    slice_of: np.ndarray  # uint8, by a cell's disparity >> SLICE_SHIFT
+    slices: np.ndarray  # uint32 (slice, DepthSlice)
+    bin_count: int
+    rays: np.ndarray  # float32 (x/z or y/z, 2): at the first cell's centre, and the step a cell
+
+
+class MapCloud(NamedTuple):
+    """Room for MAP_POINTS, as a GPU must start to copy them before their number is known."""
+
+    room: np.ndarray
+    length: np.ndarray  # with one element
+
+    @property
+    def points(self) -> np.ndarray:
+        return self.room[: self.length.item()]
+
+
 def patch_grid(geometry: Geometry) -> Tuple[int, int]:
     return blocks(geometry.height, PATCH_HEIGHT), blocks(geometry.width, PATCH_WIDTH)
 
@@ -225,6 +255,10 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
     @abc.abstractmethod
     def select(self, grades: Grades, selection: Selection) -> Cut:
         """Find the lowest rank to trust."""
+
+    @abc.abstractmethod
+    def thin(self, cut: Cut, grid: Grid, projection: Projection) -> MapCloud:
+        """Reduce the trusted cells to a point for each bin, to be read after `emit`."""
 
     @abc.abstractmethod
     def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:

@@ -21,15 +21,6 @@ class BagMessages(Messages):
     def make(self, type_name: str, **fields: Any) -> Any:
         return TYPES.types[type_name](**fields)
 
-    def data(self, topic: str, size: int) -> np.ndarray:
-        return np.empty(size, np.uint8)  # a new one, as the last may still wait to be written
-
-    def contents(self, topic: str, array: np.ndarray) -> np.ndarray:
-        """A result's arrays stay as they are, so the bag takes them uncopied."""
-        if topic == "disparity":  # which is changed in its message
-            return super().contents(topic, array)
-        return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-
 
 def known_channel(topic: str, type_name: str, qos: str = "", types: Any = TYPES) -> Channel:
     text, _ = types.generate_msgdef(type_name, ros_version=2)

@@ -1,9 +1,8 @@
 """rclpy's message classes, for the code that the bag tool shares."""
 
-import array
 import functools
 import importlib
-from typing import Any, Dict
+from typing import Any
 
 import numpy as np
 
@@ -17,26 +16,18 @@ def message_class(type_name: str) -> Any:
 
 
 class RosMessages(Messages):
-    def __init__(self) -> None:
-        self._data: Dict[str, Any] = {}
-
     def make(self, type_name: str, **fields: Any) -> Any:
         message = message_class(type_name)()
         for name, value in fields.items():
             if name == "data":
-                message._data = value  # with field checks off, the public setter would copy it
+                # The public setter copies it, or checks each byte. Publishing takes any buffer.
+                message._data = value.data
             else:
                 setattr(message, name, value.tolist() if isinstance(value, np.ndarray) else value)
         return message
 
-    def size(self, topic: str) -> int:
-        """The bytes of data in the topic's last message."""
-        return len(self._data.get(topic, ()))
 
-    def data(self, topic: str, size: int) -> Any:
-        """rclpy checks any other type byte by byte, and fresh memory costs page faults."""
-        data = self._data.setdefault(topic, array.array("B"))
-        if len(data) < size:
-            data.frombytes(bytes(size - len(data)))
-        del data[size:]
-        return data
+def data_size(message: Any) -> int:
+    """The bytes of its pixels or points."""
+    holder = getattr(message, "image", message)  # a DisparityImage holds an Image
+    return len(getattr(holder, "data", ()))

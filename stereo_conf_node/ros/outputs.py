@@ -13,7 +13,7 @@ from ..stream.messages import LIVE_TOPICS, TOPICS
 from ..stream.processor import Frame
 from ..stream.stalls import Stalls
 from .losses import Losses
-from .messages import RosMessages, message_class
+from .messages import RosMessages, data_size, message_class
 from .shared_memory import own_segment_bytes
 
 DEPTH = 5
@@ -42,14 +42,14 @@ class Outputs:
         due = self._stalls.due(topics, time.monotonic())
         for topic, message in self._messages.outputs(frame, due, settings):
             seconds = _timed_publish(self._publishers[topic], message)
-            self._sizes[topic] = size = self._messages.size(topic)
+            self._sizes[topic] = size = data_size(message)
             self._stalls.note(topic, size, seconds, time.monotonic())
         self._frames += 1
 
     def publish_preview(self, frame: Frame) -> None:
         message = self._messages.preview(frame)
         self._publishers["preview"].publish(message)
-        self._sizes["preview"] = len(message.data)
+        self._sizes["preview"] = data_size(message)
 
     def problems(self) -> List[str]:
         """Since the last call."""

@@ -4,7 +4,6 @@ import abc
 import functools
 from typing import Any, Iterable, Iterator, List, NamedTuple, Set, Tuple
 
-import cv2
 import numpy as np
 
 from ..backends.constants import PIXEL_STEPS
@@ -12,7 +11,7 @@ from ..backends.engine import POINT
 from ..camera import Camera
 from ..presentation.preview import preview
 from ..settings import Settings
-from .pairing import LEFT, RIGHT, SIDES
+from .pairing import LEFT, RIGHT
 from .processor import Frame
 
 
@@ -21,19 +20,20 @@ class Topic(NamedTuple):
     output: str = ""  # the array of the Result that it carries
 
 
-# In the order of publishing: the cloud first, as obstacle avoidance waits for it.
+# In the order of publishing: the small cloud first, as obstacle avoidance waits for it.
 TOPICS = {
+    "map_points": Topic("sensor_msgs/msg/PointCloud2", "map_points"),
     "points2": Topic("sensor_msgs/msg/PointCloud2", "points"),
     "depth/image": Topic("sensor_msgs/msg/Image", "depth"),
     "depth/camera_info": Topic("sensor_msgs/msg/CameraInfo"),
-    "disparity": Topic("stereo_msgs/msg/DisparityImage", "disparity"),
+    "disparity": Topic("stereo_msgs/msg/DisparityImage", "parallax"),
     "confidence": Topic("sensor_msgs/msg/Image", "confidence"),
 }
 OFFLINE_TOPICS = {**TOPICS, "certified": Topic("sensor_msgs/msg/Image", "certified")}
 LIVE_TOPICS = {**TOPICS, "preview": Topic("sensor_msgs/msg/Image")}
 PREVIEW_OUTPUTS = {"disparity", "confidence", "trusted"}
 # By an array's type and its number of dimensions.
-_ENCODINGS = {("float32", 2): "32FC1", ("uint8", 2): "mono8", ("uint8", 3): "bgr8"}
+_ENCODINGS = {(np.float32, 2): "32FC1", (np.uint8, 2): "mono8", (np.uint8, 3): "bgr8"}
 _FIELD_TYPES = {"float32": 7, "uint8": 2}
 _BLACK, _WHITE = np.uint8(0), np.uint8(255)
 _CELL_REACH = 2  # pixels by which an answer can stand outside its cell
@@ -47,11 +47,7 @@ def outputs_for(topics: Iterable[str]) -> Set[str]:
 class Messages(abc.ABC):
     @abc.abstractmethod
     def make(self, type_name: str, **fields: Any) -> Any:
-        """A message from all of its fields."""
-
-    @abc.abstractmethod
-    def data(self, topic: str, size: int) -> Any:
-        """A writable value for a uint8[] field. It may be the topic's last one again."""
+        """A message from all of its fields. Its `data` is a view, which it need not copy."""
 
     def outputs(
         self, frame: Frame, topics: Iterable[str], settings: Settings
@@ -65,18 +61,18 @@ class Messages(abc.ABC):
                 yield topic, self.camera_info(header, left.shape, camera)
             elif array is None:
                 continue
-            elif output == "points":
-                yield topic, self._cloud(topic, header, array)
-            elif output == "disparity" and camera:
+            elif array.dtype == POINT:
+                yield topic, self._cloud(header, array)
+            elif output == "parallax" and camera:
                 yield topic, self._disparity(header, array, camera, settings)
             else:
                 pixels = np.where(array, _WHITE, _BLACK) if array.dtype == bool else array
-                yield topic, self.image(topic, header, pixels)
+                yield topic, self.image(header, pixels)
 
     def preview(self, frame: Frame) -> Any:
         """The frame must have its left image, and if it was matched, the PREVIEW_OUTPUTS."""
         picture = preview(frame.left_as_matched(), frame.result, frame.camera)
-        return self.image("preview", frame.header, picture)
+        return self.image(frame.header, picture)
 
     def inputs(
         self, header: Any, pair: Tuple[np.ndarray, np.ndarray], camera: Camera
@@ -87,18 +83,18 @@ class Messages(abc.ABC):
             self.camera_info(header, pair[LEFT].shape, camera),
             self.camera_info(header, pair[RIGHT].shape, right, camera.baseline),
         ]
-        return infos, [self.image(side, header, image) for side, image in zip(SIDES, pair)]
+        return infos, [self.image(header, image) for image in pair]
 
-    def image(self, topic: str, header: Any, pixels: np.ndarray) -> Any:
+    def image(self, header: Any, pixels: np.ndarray) -> Any:
         return self.make(
             "sensor_msgs/msg/Image",
             header=header,
             height=pixels.shape[0],
             width=pixels.shape[1],
-            encoding=_ENCODINGS[pixels.dtype.name, pixels.ndim],
+            encoding=_ENCODINGS[pixels.dtype.type, pixels.ndim],
             is_bigendian=0,
             step=pixels.nbytes // len(pixels),
-            data=self.contents(topic, pixels),
+            data=_bytes_of(pixels),
         )
 
     def camera_info(
@@ -134,7 +130,7 @@ class Messages(abc.ABC):
             for name, (dtype, offset, *_) in (POINT.fields or {}).items()
         ]
 
-    def _cloud(self, topic: str, header: Any, points: np.ndarray) -> Any:
+    def _cloud(self, header: Any, points: np.ndarray) -> Any:
         return self.make(
             "sensor_msgs/msg/PointCloud2",
             header=header,
@@ -144,25 +140,21 @@ class Messages(abc.ABC):
             is_bigendian=False,
             point_step=POINT.itemsize,
             row_step=points.nbytes,
-            data=self.contents(topic, points),
+            data=_bytes_of(points),
             is_dense=True,
         )
 
-    def _disparity(self, header: Any, raw: np.ndarray, camera: Camera, settings: Settings) -> Any:
+    def _disparity(
+        self, header: Any, pixels: np.ndarray, camera: Camera, settings: Settings
+    ) -> Any:
         lowest, highest = settings.min_disparity, settings.max_disparity
-        image = self.image("disparity", header, raw)
-        pixels = np.frombuffer(image.data, np.float32).reshape(raw.shape)
-        if camera.cx_offset:
-            pixels -= camera.cx_offset
-        cv2.patchNaNs(pixels, lowest - camera.cx_offset - 1)
-
-        height, width = raw.shape
+        height, width = pixels.shape
         start = min(max(lowest - _CELL_REACH, 0), width)
         stop = max(min(width + highest + _CELL_REACH, width), start)
         return self.make(
             "stereo_msgs/msg/DisparityImage",
             header=header,
-            image=image,
+            image=self.image(header, pixels),
             f=float(camera.fx),
             t=float(camera.baseline),
             valid_window=self._region(start, stop - start, height),
@@ -181,8 +173,7 @@ class Messages(abc.ABC):
             do_rectify=False,
         )
 
-    def contents(self, topic: str, array: np.ndarray) -> Any:
-        """The array's bytes, as the value of a uint8[] field."""
-        data = self.data(topic, array.nbytes)
-        memoryview(data)[:] = array.reshape(-1).view(np.uint8).data
-        return data
+
+def _bytes_of(array: np.ndarray) -> np.ndarray:
+    """Uncopied: each frame has arrays of its own, which nothing writes to again."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

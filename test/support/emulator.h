@@ -185,9 +185,12 @@ inline float __int_as_float(int bits) {
 template <typename T>
 T __ldg(const T* address) { return *address; }
 inline void atomicAdd(unsigned* address, unsigned value) { *address += value; }
+inline void atomicAdd(unsigned long long* address, unsigned long long value) { *address += value; }
+inline void atomicOr(unsigned* address, unsigned value) { *address |= value; }
 inline void atomicMin(unsigned* address, unsigned value) { *address = min(*address, value); }
 inline void atomicMin(int* address, int value) { *address = min(*address, value); }
 inline unsigned __sad(int a, int b, unsigned sum) { return abs(a - b) + sum; }
+inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
 inline float __fadd_rn(float a, float b) { return a + b; }

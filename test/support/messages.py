@@ -20,9 +20,6 @@ class PlainMessages(Messages):
     def make(self, type_name, **fields):
         return SimpleNamespace(**fields)
 
-    def data(self, topic, size):
-        return np.zeros(size, np.uint8)
-
 
 def header(stamp):
     sec, nanosec = divmod(stamp, 10**9)

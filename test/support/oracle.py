@@ -215,6 +215,13 @@ def scales(left, right, program, min_disparity, scale=0):
     return [*found, dict(shrink=dict(left=left, right=right), search=cells, grade=grades)]
 
 
+def is_trusted(grades, steps, x, width, cut, selection, program):
+    trusted = grades["rank"] >= np.where(grades["spared"], min(cut, selection.spared), cut)
+    trusted &= (steps >= selection.farthest) & (steps <= selection.nearest)
+    right_x = x - (steps // c.PIXEL_STEPS + program.min_disparity)
+    return trusted & (right_x > 0) & (right_x < width)
+
+
 def match(left, right, program, selection, projection):
     """The outputs by name, and under "scales" what each stage has found."""
     found = scales(left, right, program, program.min_disparity)
@@ -226,14 +233,12 @@ def match(left, right, program, selection, projection):
     y, x = np.indices(left.shape)
     _, chosen, steps = follow(found[-1]["grade"], left, c.PIXEL_SHIFT)
     confidence = chosen["confidence"]
-    trusted = chosen["rank"] >= np.where(chosen["spared"], min(cut, selection.spared), cut)
-    trusted &= (steps >= selection.farthest) & (steps <= selection.nearest)
-    right_x = x - (steps // c.PIXEL_STEPS + program.min_disparity)
-    trusted &= (right_x > 0) & (right_x < left.shape[1])
+    trusted = is_trusted(chosen, steps, x, left.shape[1], cut, selection, program)
     disparity = (steps / c.PIXEL_STEPS + program.min_disparity).astype(np.float32)
     depth = np.full_like(disparity, np.nan)
     depth[trusted] = projection.focal_baseline / (disparity[trusted] - projection.cx_offset)
     disparity[confidence == 0] = np.nan
+    parallax = np.nan_to_num(disparity, nan=program.min_disparity - 1) - projection.cx_offset
 
     kept = trusted & (x % selection.cloud_step == 0) & (y % selection.cloud_step == 0)
     points = np.zeros(kept.sum(), POINT)
@@ -243,4 +248,4 @@ def match(left, right, program, selection, projection):
     outputs = dict(
         disparity=disparity, confidence=confidence, trusted=trusted, depth=depth, points=points
     )
-    return dict(outputs, scales=found)
+    return dict(outputs, parallax=parallax, cut=cut, scales=found)

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from ...errors import BackendError
-from ..engine import Engine, Geometry, Outputs, Program, Projection, Selection, Warp
+from ..engine import Engine, Geometry, Grid, MapCloud, Outputs, Program, Projection, Selection, Warp
 from .confidence import find_cut
 from .grading import Cut, Grades, Grading, KeptGrading
 from .images import Images, Loading
@@ -16,6 +16,7 @@ from .probe import Probing
 from .resample import Resampling, confine
 from .search import Matches, Search, VolumeSearch
 from .shrink import Shrinking
+from .thin import Thinning
 from .workers import Workers
 
 
@@ -62,6 +63,9 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
 
     def select(self, grades: Grades, selection: Selection) -> Cut:
         return Cut(grades, selection, find_cut(grades.histogram, selection))
+
+    def thin(self, cut: Cut, grid: Grid, projection: Projection) -> MapCloud:
+        return self.workspace(Thinning, cut.grades.matches.images.geometry)(cut, grid, projection)
 
     def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
         return self.workspace(Emission, cut.grades.matches.images.geometry)(cut, projection, wanted)

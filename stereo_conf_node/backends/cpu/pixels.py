@@ -21,6 +21,7 @@ class OutputImages(NamedTuple):
     confidence: np.ndarray
     trusted: np.ndarray
     depth: np.ndarray
+    parallax: np.ndarray
 
 
 @kernel
@@ -45,17 +46,13 @@ def expand(
             even = follow(geometry, y, x, -1, convert(evens(low, high), np.int16), cells)
             odd = follow(geometry, y, x, 1, convert(odds(low, high), np.int16), cells)
             steps = interleave(_steps(even), _steps(odd))
-            in_range = (steps >= selection.farthest) & (steps <= selection.nearest)
             left_x = convert(interleave(2 * columns(), 2 * columns() + 1), np.int16) + 2 * x
-            whole = convert(steps >> (c.CELL_SHIFT + c.PIXEL_SHIFT), np.int16)
-            right_x = left_x - geometry.min_disparity - whole  # rounded up
-            in_range &= (right_x > 0) & (right_x < geometry.width) & (left_x < geometry.width)
             rank, spared = interleave(even.rank, odd.rank), interleave(even.spared, odd.spared)
-            kept = (rank >= cut) | ((spared != 0) & (rank >= selection.spared))
+            trusted = is_trusted(geometry, left_x, steps, rank, spared, cut, selection)
             store(pixels.steps, (y, 2 * x), steps)
             store(pixels.confidence, (y, 2 * x), interleave(even.confidence, odd.confidence))
-            store(pixels.trusted, (y, 2 * x), kept & in_range)
-            count = total(convert(kept & in_range, np.uint8))
+            store(pixels.trusted, (y, 2 * x), trusted)
+            count = total(convert(trusted, np.uint8))
             patches[y // c.PATCH_HEIGHT, x // LANES] += count
             if selection.cloud_step == 1:
                 point_count += count
@@ -82,12 +79,29 @@ def pack(
             continue
         for x in range(0, geometry.width, step):
             if pixels.trusted[y, x]:
-                depth = _depth(_disparity(geometry, pixels.steps[y, x]), projection)
+                depth = to_depth(_disparity(geometry, pixels.steps[y, x]), projection)
                 points[count, 0] = depth * projection.rays[x]
                 points[count, 1] = depth * projection.rays[geometry.width + y]
                 points[count, 2] = depth
                 words[count, 3] = pixels.confidence[y, x]
                 count += 1
+
+
+@inline
+def is_trusted(
+    geometry: Geometry,
+    left_x: Vector,
+    steps: Vector,
+    rank: Vector,
+    spared: Vector,
+    cut: int,
+    selection: Selection,
+) -> Vector:
+    whole = convert(steps >> (c.CELL_SHIFT + c.PIXEL_SHIFT), np.int16)
+    right_x = left_x - geometry.min_disparity - whole  # rounded up
+    in_view = (right_x > 0) & (right_x < geometry.width) & (left_x < geometry.width)
+    in_range = (steps >= selection.farthest) & (steps <= selection.nearest)
+    return in_view & in_range & ((rank >= cut) | ((spared != 0) & (rank >= selection.spared)))
 
 
 @inline
@@ -114,8 +128,13 @@ def _write_row(
             out.trusted[y, x] = trusted[x] != 0
     if len(out.depth):
         for x in range(geometry.width):
-            depth = _depth(_disparity(geometry, steps[x]), projection)
+            depth = to_depth(_disparity(geometry, steps[x]), projection)
             out.depth[y, x] = depth if trusted[x] else missing
+    if len(out.parallax):
+        below_range = np.float32(geometry.min_disparity - 1)
+        for x in range(geometry.width):
+            answer = _disparity(geometry, steps[x])
+            out.parallax[y, x] = (answer if confidence[x] else below_range) - projection.cx_offset
 
 
 @inline
@@ -132,5 +151,5 @@ def _disparity(geometry: Geometry, steps: int) -> np.float32:
 
 
 @inline
-def _depth(disparity: np.float32, projection: Projection) -> np.float32:
+def to_depth(disparity: np.float32, projection: Projection) -> np.float32:
     return projection.focal_baseline / (disparity - projection.cx_offset)

@@ -5,7 +5,7 @@ from typing import AbstractSet, Iterator, Optional, Tuple
 
 import numpy as np
 
-from ..engine import Engine, Geometry, Outputs, Program, Projection, Selection, Warp
+from ..engine import Engine, Geometry, Grid, MapCloud, Outputs, Program, Projection, Selection, Warp
 from .device import CupyDevice
 from .gpu import Gpu
 from .grading import Cut, Grades, Grading, Quantile
@@ -14,6 +14,7 @@ from .outputs import Emission
 from .probe import Probing
 from .resample import Resampling
 from .search import Matches, Search
+from .thin import Thinning
 
 
 class CudaEngine(Engine[Images, Matches, Grades, Cut]):
@@ -53,6 +54,9 @@ class CudaEngine(Engine[Images, Matches, Grades, Cut]):
 
     def select(self, grades: Grades, selection: Selection) -> Cut:
         return self.workspace(Quantile, grades.images.geometry)(grades, selection)
+
+    def thin(self, cut: Cut, grid: Grid, projection: Projection) -> MapCloud:
+        return self.workspace(Thinning, cut.grades.images.geometry)(cut, grid, projection)
 
     def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
         return self.workspace(Emission, cut.grades.images.geometry)(cut, projection, wanted)

@@ -1,10 +1,11 @@
 """What every CUDA stage needs: the device, the compiled kernels and the program's tables."""
 
+import functools
 from typing import Any, Tuple
 
 import numpy as np
 
-from ..engine import Geometry, Program, blocks
+from ..engine import Geometry, Program, Selection, blocks
 from ..tables import LEVEL_CONFIDENCE
 from . import source as s
 from .device import Buffer, CupyDevice
@@ -35,6 +36,12 @@ class Gpu:
 def size_of(geometry: Geometry) -> Tuple[np.int32, np.int32]:
     """The two arguments from which a kernel makes its `Frame`."""
     return np.int32(geometry.height), np.int32(geometry.width)
+
+
+@functools.lru_cache(maxsize=4)
+def trust_limits(selection: Selection) -> Tuple[np.int32, ...]:
+    """The arguments from which a kernel makes its `Trust`."""
+    return tuple(map(np.int32, (selection.spared, selection.farthest, selection.nearest)))
 
 
 def tiles(rows: int, columns: int) -> Tuple[int, int]:

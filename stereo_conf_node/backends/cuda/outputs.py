@@ -7,7 +7,7 @@ import numpy as np
 from .. import constants as c
 from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection, blocks, patch_grid
 from . import source as s
-from .gpu import TILE_BLOCK, Gpu, size_of, tiles
+from .gpu import TILE_BLOCK, Gpu, size_of, tiles, trust_limits
 from .grading import Cut, counts_length
 
 _MARK = np.dtype("V4")
@@ -53,7 +53,7 @@ class Emission:
             (
                 *(grades.images.pixels, grades.records, cut.counts),
                 *(*self._images, self._marks, *self._size, np.int32(geometry.min_disparity)),
-                *map(np.int32, (selection.spared, selection.farthest, selection.nearest)),
+                *trust_limits(selection),
                 np.int32(selection.cloud_step),
                 *(projection.focal_baseline, projection.cx_offset),
                 np.int32(sum(s.WANT_BITS[name] for name in wanted)),

@@ -25,6 +25,7 @@ FILES = (
     "quantile.cu",
     "pixels.cu",
     "cloud.cu",
+    "thin.cu",
 )
 
 WARP = 32
@@ -42,6 +43,9 @@ TILE_ROWS = 8  # of a block with a warp for each row
 TILE_THREADS = WARP * TILE_ROWS
 SHRINK_ROWS = 4  # that one thread makes
 GRADE_ROWS, GRADE_BLOCKS = 16, 2  # of a block, and how many a multiprocessor should hold
+FILL_ROWS = 4  # cells that one thread of fill_bins takes
+LIST_WARPS = WARP
+DRAIN_BLOCKS = blocks(constants.MAP_POINTS, TILE_THREADS)
 WANT_BITS = {name: 1 << bit for bit, name in enumerate([*IMAGE_TYPES, "points"])}
 
 
