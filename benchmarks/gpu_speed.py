@@ -2,11 +2,16 @@
 
 On a simulated GPU the times are simulated. The estimate is for a Jetson TX2: kernels, plus the
 bytes copied at COPY_RATE, plus ARM_SLOWDOWN times the node's host time on x86, with no overlap.
+The host time has two parts. That inside `Matcher.match`, with CuPy and the driver's calls, is
+measured here. The rest is node_speed.py's `outside_matching_ms` for the same outputs.
 """
 
 import argparse
+import statistics
+import time
 from collections import Counter
-from typing import Any, Dict, List, Sequence, Tuple
+from functools import partial
+from typing import Any, Callable, Dict, List, Tuple
 from unittest import mock
 
 import cupy
@@ -15,11 +20,24 @@ from stereo_conf_node import Matcher
 from stereo_conf_node.backends.cuda import device
 from stereo_conf_node.cli.options import NODE_SETTINGS, add_settings, given_settings
 from stereo_conf_node.presentation.text_table import as_text
+from stereo_conf_node.runtime.memory import keep_freed_memory
 from stereo_conf_node.simulation import Sensor, furnished_room
 
 COPY_RATE = 3e9  # bytes a second
 ARM_SLOWDOWN = 6
 ROOM = 1003
+TIMED_FRAMES = 9
+
+
+class SleepTimedDevice(device.CupyDevice):
+    """Notes the CPU time of its waits, in which a simulated GPU does its work."""
+
+    asleep = 0.0
+
+    def _sleep(self) -> None:
+        started = time.thread_time()
+        super()._sleep()
+        self.asleep += time.thread_time() - started
 
 
 class WatchedDevice(device.CupyDevice):
@@ -51,33 +69,50 @@ class WatchedDevice(device.CupyDevice):
         return host
 
 
-def steady_frame(sensor: Sensor, outputs: Sequence[str], settings: Dict[str, Any]) -> WatchedDevice:
-    gpu, frame = WatchedDevice(), sensor.capture(furnished_room(ROOM))
+def framer(gpu: device.CupyDevice, options: argparse.Namespace) -> Callable[[], Any]:
+    """Returns what matches a steady frame: the first also allocates, and checks the camera."""
+    sensor = Sensor(*options.size)
+    frame = sensor.capture(furnished_room(ROOM))
     with mock.patch.object(device, "CupyDevice", lambda: gpu):
-        matcher = Matcher(**{**settings, "backend": "cuda"})
-    for _ in range(2):  # the first frame also allocates, and checks the camera
-        gpu.launches, gpu.copied = [], 0
-        matcher.match(frame.left, frame.right, sensor.camera, outputs)
-    return gpu
+        matcher = Matcher(**{**given_settings(options), "backend": "cuda"})
+    match = partial(matcher.match, frame.left, frame.right, sensor.camera, options.outputs)
+    match()
+    return match
+
+
+def matching_host_ms(options: argparse.Namespace) -> float:
+    gpu, seconds = SleepTimedDevice(), []
+    match = framer(gpu, options)
+    for _ in range(TIMED_FRAMES):
+        gpu.asleep, started = 0.0, time.thread_time()
+        match()
+        seconds.append(time.thread_time() - started - gpu.asleep)
+    return 1000 * statistics.median(seconds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, nargs=2, default=(848, 480), metavar=("W", "H"))
-    parser.add_argument("--outputs", nargs="+", default=["disparity", "confidence", "points"])
-    parser.add_argument("--host-ms", type=float, help="the node's own time, from node_speed.py")
+    parser.add_argument("--outputs", nargs="+", default=["parallax", "confidence", "points"])
+    parser.add_argument("--outside-ms", type=float, help="node_speed.py's outside_matching_ms")
     add_settings(parser, NODE_SETTINGS)
     options = parser.parse_args()
 
-    gpu = steady_frame(Sensor(*options.size), options.outputs, given_settings(options))
+    keep_freed_memory()  # as the node does
+    gpu = WatchedDevice()
+    match = framer(gpu, options)
+    gpu.launches, gpu.copied = [], 0
+    match()
     times: Dict[str, float] = Counter()
     for name, before, after in gpu.launches:
         times[name] += cupy.cuda.get_elapsed_time(before, after)
     times["all kernels"] = sum(times.values())
     print(f"{gpu.name}: {len(gpu.launches)} launches, {gpu.copied / 1e6:.2f} MB copied")
-    if options.host_ms:
+    if options.outside_ms:
+        times["x86 host, in matching"] = matching_host_ms(options)
+        times["x86 host, in all"] = times["x86 host, in matching"] + options.outside_ms
         times["copies, estimated"] = 1000 * gpu.copied / COPY_RATE
-        times["host, estimated"] = ARM_SLOWDOWN * options.host_ms
+        times["host, estimated"] = ARM_SLOWDOWN * times["x86 host, in all"]
         times["whole node, ESTIMATED"] = (
             times["all kernels"] + times["copies, estimated"] + times["host, estimated"]
         )

@@ -1,4 +1,7 @@
-"""The node over DDS on loopback: delivery, latency, start-up, and its own CPU time a frame."""
+"""The node over DDS on loopback: delivery, latency, start-up, and its own CPU time a frame.
+
+It runs the CPU back end. For a GPU's whole node, give `outside_matching_ms` to gpu_speed.py.
+"""
 
 import argparse
 import subprocess

@@ -58,7 +58,7 @@ class EmulatedDevice:
     name = "emulator"
 
     def __init__(self, seed=0):
-        self.seed, self._queue, self.log = seed, [], []
+        self.seed, self._queue, self._downloads, self.log = seed, [], [], []
         self.multiprocessors = (2, 16, 80)[seed % 3]  # a TX2, an Orin and a desktop card
 
     def compile(self, source):
@@ -70,7 +70,7 @@ class EmulatedDevice:
     @contextlib.contextmanager
     def working(self, task):
         yield
-        assert not self._queue, f"{task} left work in the queue"
+        assert not self._queue + self._downloads, f"{task} left work in the queue"
 
     def allocate(self, size):
         self.log.append(("allocate", size))
@@ -88,11 +88,12 @@ class EmulatedDevice:
         host = np.empty(shape, dtype)
         _bytes(host)[:] = 0x77
         self.log.append(("download", host.nbytes))
-        self._queue.append(lambda: np.copyto(_bytes(host), buffer.bytes[: host.nbytes]))
+        self._downloads.append(lambda: np.copyto(_bytes(host), buffer.bytes[: host.nbytes]))
         return host
 
     def wait(self):
         self.log.append(("wait",))
+        self._queue, self._downloads = self._queue + self._downloads, []
         while self._queue:
             self._queue.pop(0)()
 

@@ -49,6 +49,7 @@ class CupyDevice:
         self.multiprocessors: int = properties["multiProcessorCount"]
         self._pinned = PinnedBuffers(self.pinned) if caches_pinned_memory(properties) else None
         self._in_flight: List[np.ndarray] = []  # host arrays that a queued copy still needs
+        self._downloads: List[Tuple[Buffer, np.ndarray]] = []
 
     def compile(self, source: str) -> Dict[str, Launcher]:
         kernels = {n: self._cupy.RawKernel(source, n, NVRTC_OPTIONS) for n in kernel_names(source)}
@@ -81,6 +82,7 @@ class CupyDevice:
             with _explained(f"CUDA failed while {task}", fix, faults), self._gpu, self._stream:
                 yield
         finally:
+            self._downloads.clear()
             if self._in_flight:
                 with contextlib.suppress(*faults):  # the first error is the one to report
                     self.wait()
@@ -100,18 +102,25 @@ class CupyDevice:
         buffer.data.copy_from_host_async(host.ctypes.data, host.nbytes, self._stream)
 
     def download(self, buffer: Buffer, shape: Tuple[int, ...], dtype: Any) -> np.ndarray:
-        """Start copying the front of `buffer` to a new array, which is complete after `wait`."""
+        """A new array, which `wait` fills from the front of `buffer` as it is then."""
         memory = self._pinned.lend(buffer) if self._pinned else None
         host = np.ndarray(shape, dtype, memory)
         if host.size:
-            self._in_flight.append(host)
-            buffer.data.copy_to_host_async(host.ctypes.data, host.nbytes, self._stream)
+            self._downloads.append((buffer, host))
         return host
 
     def wait(self) -> None:
+        # Only now, as a copy to pageable memory would hold up the launches after it.
+        downloads, self._downloads = self._downloads, []
+        for buffer, host in downloads:
+            self._in_flight.append(host)
+            buffer.data.copy_to_host_async(host.ctypes.data, host.nbytes, self._stream)
+        self._sleep()
+        self._in_flight.clear()
+
+    def _sleep(self) -> None:
         self._finished.record(self._stream)
         self._finished.synchronize()
-        self._in_flight.clear()
 
 
 def _import_cupy() -> Any:
