@@ -2,14 +2,15 @@
 
 A ghost is an occupied voxel over GHOST_DISTANCE from every true surface. A true voxel holds
 some surface that the camera saw. An obstacle is found if one of its own true voxels is occupied.
-The rooms are not among those used for fitting.
+The rooms are not among those used for fitting. A second table shows how soon the map forgets an
+obstacle that leaves.
 """
 
 import argparse
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Dict, Iterator, List, Set, Tuple
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 import cv2
 import numpy as np
@@ -19,13 +20,16 @@ from stereo_conf_node import Camera, Matcher
 from stereo_conf_node.evaluation.peers import sgbm_disparity
 from stereo_conf_node.presentation.preview import captioned
 from stereo_conf_node.presentation.text_table import as_text
-from stereo_conf_node.simulation import Frame, Kind, Pose, Room, Sensor, furnished_room
+from stereo_conf_node.simulation import Box, Frame, Kind, Pose, Room, Sensor, furnished_room, wall
 
 RESOLUTION, MAX_RANGE = 0.05, 3.0  # metres, as in config/octomap.yaml
 GHOST_DISTANCE = 0.1
 GRID_SHIFT = np.array([0.013, 0.017, 0.011])  # so that no surface lies on a voxel boundary
 FIRST_SEED, FRAMES = 3000, 24
-OURS, UNFILTERED, PEER = "default cloud", "every answer", "OpenCV SGBM"
+THINNED, FULL, UNFILTERED, PEER = "map_points", "points2", "every answer", "OpenCV SGBM"
+VISITOR = Box(Kind.FURNITURE, (-0.2, -0.8, 1.5), (0.2, 0, 1.7))
+# The visitor stays until OctoMap is as sure of it as it can be. That takes nine misses to undo.
+STAY, AFTERWARDS = 6, 30  # frames
 
 
 def drive(room: Room, seed: int) -> Iterator[Tuple[Pose, Frame]]:
@@ -44,11 +48,24 @@ def points_of(disparity: np.ndarray, camera: Camera) -> np.ndarray:
     return np.dstack([z * across, z * down[:, None], z])[np.isfinite(z)]
 
 
+def coordinates(points: np.ndarray) -> np.ndarray:
+    return np.column_stack([points[axis] for axis in "xyz"])
+
+
+def insert(tree: octomap.OcTree, pose: Pose, cloud: np.ndarray) -> float:
+    """Returns the CPU seconds that OctoMap took."""
+    origin = pose.position + GRID_SHIFT
+    world, started = cloud @ pose.rotation().T + origin, time.thread_time()
+    tree.insertPointCloud(world, origin, MAX_RANGE)
+    return time.thread_time() - started
+
+
 def clouds(matcher: Matcher, frame: Frame, camera: Camera) -> Dict[str, np.ndarray]:
     result = matcher.match(frame.left, frame.right, camera)
     peer = sgbm_disparity(frame.left, frame.right, matcher.settings.num_disparities)
     return {
-        OURS: np.column_stack([result.points[axis] for axis in "xyz"]),
+        THINNED: coordinates(result.map_points),
+        FULL: coordinates(result.points),
         UNFILTERED: points_of(result.disparity, camera),
         PEER: points_of(peer, camera),
     }
@@ -77,10 +94,13 @@ def occupied_voxels(tree: octomap.OcTree) -> np.ndarray:
     return np.concatenate(centres) - GRID_SHIFT
 
 
-def score(
-    room: Room, voxels: np.ndarray, seen: Dict[int, Set[int]]
-) -> Tuple[np.ndarray, int, Set[int]]:
-    """Which voxels are ghosts, how many are true, and the obstacles found."""
+class Score(NamedTuple):
+    is_ghost: np.ndarray  # for each voxel
+    true_voxels: int
+    obstacles: Set[int]
+
+
+def score(room: Room, voxels: np.ndarray, seen: Dict[int, Set[int]]) -> Score:
     low, high = np.array([(box.low, box.high) for box in room.boxes]).transpose(1, 0, 2)
     outside = np.maximum(low - voxels[:, None], voxels[:, None] - high)  # voxel, box, axis
     beyond = outside.max(axis=2)
@@ -89,7 +109,7 @@ def score(
     obstacles = {
         i for boxes in true if 0 not in boxes for i in boxes if room.boxes[i].kind > Kind.WALL
     }
-    return distance.min(axis=1) > GHOST_DISTANCE, len(true), obstacles
+    return Score(distance.min(axis=1) > GHOST_DISTANCE, len(true), obstacles)
 
 
 def plan_view(voxels: np.ndarray, ghosts: np.ndarray, title: str) -> np.ndarray:
@@ -103,26 +123,19 @@ def plan_view(voxels: np.ndarray, ghosts: np.ndarray, title: str) -> np.ndarray:
     return captioned(enlarged, f"{title}: {ghosts.sum()} ghosts")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rooms", type=int, default=6)
-    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
-    parser.add_argument("--picture", type=Path, help="of the first room")
-    options = parser.parse_args()
-
-    matcher, camera = Matcher(), Sensor().camera
+def map_rooms(seeds: range, picture: Optional[Path]) -> Dict[str, Any]:
+    matcher, camera = Matcher(voxel_size=RESOLUTION), Sensor().camera
     totals: Dict[str, Counter] = defaultdict(Counter)
-    views: List[np.ndarray] = []
-    for seed in range(options.first_seed, options.first_seed + options.rooms):
+    views: Dict[str, np.ndarray] = {}
+    for seed in seeds:
         room, trees = furnished_room(seed), defaultdict(lambda: octomap.OcTree(RESOLUTION))
         seen: Dict[int, Set[int]] = defaultdict(set)
         for pose, frame in drive(room, seed):
             note_truth(pose, frame, camera, seen)
-            origin = pose.position + GRID_SHIFT
             for name, cloud in clouds(matcher, frame, camera).items():
-                world, started = cloud @ pose.rotation().T + origin, time.perf_counter()
-                trees[name].insertPointCloud(world, origin, MAX_RANGE)
-                totals[name]["seconds"] += time.perf_counter() - started
+                row = totals[name]
+                row["most points"] = max(row["most points"], len(cloud))
+                row["insertion ms"] += 1000 * insert(trees[name], pose, cloud) / FRAMES / len(seeds)
 
         voxels = {name: occupied_voxels(tree) for name, tree in trees.items()}
         scores = {name: score(room, voxels[name], seen) for name in trees}
@@ -131,17 +144,74 @@ def main() -> None:
                 {
                     "ghost voxels": int(ghosts.sum()),
                     "true voxels": true,
-                    "obstacles found": len(obstacles),
-                    "missed that SGBM finds": len(scores[PEER][2] - obstacles),
+                    "obstacles": len(obstacles),
+                    "missed of points2's": len(scores[FULL].obstacles - obstacles),
+                    "missed of SGBM's": len(scores[PEER].obstacles - obstacles),
                 }
             )
-            views.append(plan_view(voxels[name], ghosts, name))
+            views.setdefault(name, plan_view(voxels[name], ghosts, name))
+        for index in (scores[FULL].obstacles | scores[PEER].obstacles) - scores[THINNED].obstacles:
+            print(f"room {seed}: {THINNED} misses {describe(room.boxes[index])}")
+    if picture:
+        cv2.imwrite(str(picture), np.hstack([views[name] for name in (THINNED, FULL, PEER)]))
+    return totals
 
-    for row in totals.values():
-        row["insertion ms a frame"] = 1000 * row.pop("seconds") / (options.rooms * FRAMES)
-    print(as_text(totals))
-    if options.picture:
-        cv2.imwrite(str(options.picture), np.hstack(views[:3]))
+
+def describe(box: Box) -> str:
+    (width, height, _), (x, _, z) = 100 * np.subtract(box.high, box.low), box.low
+    return f"a {box.kind.name} {width:.1f} cm wide and {height:.1f} high, at x {x:.1f}, z {z:.1f}"
+
+
+def forgetting(behind: List[Box]) -> Dict[str, Dict[str, Any]]:
+    """A robot stands still, which is the worst case, as its rays never sweep."""
+    matcher, sensor, pose = Matcher(voxel_size=RESOLUTION), Sensor(noise=1.5), Pose()
+    floor = Box(Kind.FLOOR, (-9, 0, -1), (9, 1, 9))
+    trees = {name: octomap.OcTree(RESOLUTION) for name in (THINNED, FULL)}
+    counts: Dict[str, List[int]] = defaultdict(list)
+    for step in range(STAY + AFTERWARDS):
+        visitors = [VISITOR] if step < STAY else []
+        frame = sensor.capture(Room([floor, *behind, *visitors]), pose, step)
+        result = matcher.match(frame.left, frame.right, sensor.camera)
+        for name, points in ((THINNED, result.map_points), (FULL, result.points)):
+            insert(trees[name], pose, coordinates(points))
+            if step >= STAY - 1:
+                counts[name].append(visitor_voxels(occupied_voxels(trees[name])))
+    return {
+        name: {
+            "voxels": left[0],
+            "frames to clear 90%": next((i for i, n in enumerate(left) if n <= left[0] / 10), "-"),
+            "to clear all": left.index(0) if 0 in left else "-",
+            f"left after {AFTERWARDS}": left[-1],
+        }
+        for name, left in counts.items()
+    }
+
+
+def visitor_voxels(voxels: np.ndarray) -> int:
+    """Those of the floor aside."""
+    outside = np.maximum(VISITOR.low - voxels, voxels - VISITOR.high).max(axis=1)
+    return int(np.count_nonzero((outside < RESOLUTION) & (voxels[:, 1] < -RESOLUTION)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rooms", type=int, default=6)
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
+    parser.add_argument("--picture", type=Path, help="of the first room")
+    parser.add_argument("--only", choices=("rooms", "leaving"))
+    options = parser.parse_args()
+
+    if options.only != "leaving":
+        seeds = range(options.first_seed, options.first_seed + options.rooms)
+        print(as_text(map_rooms(seeds, options.picture)))
+    if options.only != "rooms":
+        backgrounds = {f"a wall at {z} m": wall(z).boxes for z in (2.5, 5)}
+        table = {
+            f"before {background}: {name}": row
+            for background, boxes in {**backgrounds, "nothing": []}.items()
+            for name, row in forgetting(boxes).items()
+        }
+        print(as_text(table))
 
 
 if __name__ == "__main__":

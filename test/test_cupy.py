@@ -29,9 +29,9 @@ def driver():
     return library
 
 
-def bench(**environment):
+def bench(width=64, **environment):
     return subprocess.run(
-        [*BENCH, "--width", "64", "--height", "32"],
+        [*BENCH, "--width", str(width), "--height", "32"],
         env=dict(os.environ, **environment),
         cwd=str(pairs.ROOT),
         stdout=subprocess.PIPE,
@@ -75,7 +75,7 @@ def test_no_memory_at_the_start_is_named(driver, call):
 @pytest.mark.parametrize(
     ("environment", "message"),
     [
-        (dict(TX2_MEMORY="3e5"), "matching a 64x32 pair, for lack of memory"),
+        (dict(width=2000, TX2_MEMORY="2e6"), "matching a 2000x32 pair, for lack of memory"),
         (dict(TX2_FAIL=f"cuLaunchKernel:2:{LAUNCH_FAILED}"), "launch failure): restart"),
     ],
 )

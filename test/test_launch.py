@@ -106,6 +106,9 @@ def test_the_nav2_layer_stands_beside_the_lidars():
     assert set(ours) == {"plugins", "stereo_layer"}
     assert ours["plugins"] == ["voxel_layer", "stereo_layer", "inflation_layer"]
     layer = ours["stereo_layer"]
+    assert {layer[name]["topic"] for name in layer["observation_sources"].split()} == {
+        "/map_points"
+    }
     top = layer["origin_z"] + layer["z_resolution"] * layer["z_voxels"]
     assert top > layer["max_obstacle_height"] > 1.8 and layer["stereo"]["expected_update_rate"] > 0
 

@@ -55,7 +55,7 @@ def test_a_wall_on_every_topic_and_at_a_best_effort_subscriber(start_node):
 
     disparity = out["disparity"]
     assert {message.header.frame_id for message in out.values()} == {FRAME_ID}
-    assert depth_of(out["points2"]) == ONE_METRE
+    assert depth_of(out["points2"]) == ONE_METRE and depth_of(out["map_points"]) == ONE_METRE
     assert np.nanmedian(np.frombuffer(out["depth/image"].data, "f4")) == ONE_METRE
     assert (
         disparity.f * disparity.t / np.median(np.frombuffer(disparity.image.data, "f4"))

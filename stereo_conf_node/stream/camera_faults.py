@@ -89,7 +89,7 @@ def _detail(image: np.ndarray) -> np.ndarray:
     height, width = (max(side // 2, 1) for side in image.shape)
     half = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
     contrast = cv2.convertScaleAbs(cv2.Laplacian(half, cv2.CV_16S))
-    above_noise = contrast.clip(_NOISE, None).astype(np.float32) - _NOISE
+    above_noise = cv2.subtract(contrast, np.full_like(contrast, _NOISE)).astype(np.float32)
     return np.sort(cv2.resize(above_noise, _TILES, interpolation=cv2.INTER_AREA))
 
 

@@ -163,6 +163,7 @@ class Messages(abc.ABC):
             delta_d=1 / PIXEL_STEPS,
         )
 
+    @functools.lru_cache(maxsize=8)  # noqa: B019
     def _region(self, x: int, width: int, height: int) -> Any:
         return self.make(
             "sensor_msgs/msg/RegionOfInterest",
