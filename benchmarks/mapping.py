@@ -128,17 +128,22 @@ def map_rooms(seeds: range, picture: Optional[Path]) -> Dict[str, Any]:
     totals: Dict[str, Counter] = defaultdict(Counter)
     views: Dict[str, np.ndarray] = {}
     for seed in seeds:
-        room, trees = furnished_room(seed), defaultdict(lambda: octomap.OcTree(RESOLUTION))
+        room, poses, recorded = furnished_room(seed), [], defaultdict(list)
         seen: Dict[int, Set[int]] = defaultdict(set)
         for pose, frame in drive(room, seed):
             note_truth(pose, frame, camera, seen)
+            poses.append(pose)
             for name, cloud in clouds(matcher, frame, camera).items():
-                row = totals[name]
-                row["most points"] = max(row["most points"], len(cloud))
-                row["insertion ms"] += 1000 * insert(trees[name], pose, cloud) / FRAMES / len(seeds)
+                recorded[name].append(cloud.astype(np.float32))
 
-        voxels = {name: occupied_voxels(tree) for name, tree in trees.items()}
-        scores = {name: score(room, voxels[name], seen) for name in trees}
+        voxels = {}
+        for name, sequence in recorded.items():  # one map at a time, as a server has
+            tree, row = octomap.OcTree(RESOLUTION), totals[name]
+            seconds = [insert(tree, pose, cloud) for pose, cloud in zip(poses, sequence)]
+            row["most points"] = max(row["most points"], *map(len, sequence))
+            row["insertion ms"] += 1000 * np.mean(seconds) / len(seeds)
+            voxels[name] = occupied_voxels(tree)
+        scores = {name: score(room, voxels[name], seen) for name in voxels}
         for name, (ghosts, true, obstacles) in scores.items():
             totals[name].update(
                 {

@@ -98,6 +98,7 @@ def test_kept_results_pin_little_and_a_dropped_matcher_nothing(driver, monkeypat
         return total - free  # on a Tegra, pinned memory counts too
 
     monkeypatch.setattr(device, "caches_pinned_memory", lambda _: True)
+    Matcher(backend="cuda")  # CuPy keeps the compiled module for good
     before, matcher = used(), Matcher(backend="cuda")
     scenes = [pairs.shifted(60, 160, disparity) for disparity in range(5, 17)]
     kept, totals = [], []
