@@ -2,8 +2,8 @@
 
 On a simulated GPU the times are simulated. The estimate is for a Jetson TX2: kernels, plus the
 bytes copied at COPY_RATE, plus ARM_SLOWDOWN times the node's host time on x86, with no overlap.
-The host time has two parts. That inside `Matcher.match`, with CuPy and the driver's calls, is
-measured here. The rest is node_speed.py's `outside_matching_ms` for the same outputs.
+The host time has two parts. That inside `Matcher.match`, with CuPy's launches but without the
+copies and waits, is measured here. The rest is node_speed.py's `outside_matching_ms`.
 """
 
 import argparse
@@ -29,15 +29,21 @@ ROOM = 1003
 TIMED_FRAMES = 9
 
 
-class SleepTimedDevice(device.CupyDevice):
-    """Notes the CPU time of its waits, in which a simulated GPU does its work."""
+class ClockedDevice(device.CupyDevice):
+    """Notes the CPU time of copying and waiting, in which a simulated GPU also does its work."""
 
-    asleep = 0.0
+    elsewhere = 0.0
 
-    def _sleep(self) -> None:
+    def upload(self, buffer: Any, host: Any) -> None:
+        self._clock(super().upload, buffer, host)
+
+    def wait(self) -> None:
+        self._clock(super().wait)
+
+    def _clock(self, call: Callable[..., None], *arguments: Any) -> None:
         started = time.thread_time()
-        super()._sleep()
-        self.asleep += time.thread_time() - started
+        call(*arguments)
+        self.elsewhere += time.thread_time() - started
 
 
 class WatchedDevice(device.CupyDevice):
@@ -81,12 +87,12 @@ def framer(gpu: device.CupyDevice, options: argparse.Namespace) -> Callable[[], 
 
 
 def matching_host_ms(options: argparse.Namespace) -> float:
-    gpu, seconds = SleepTimedDevice(), []
+    gpu, seconds = ClockedDevice(), []
     match = framer(gpu, options)
     for _ in range(TIMED_FRAMES):
-        gpu.asleep, started = 0.0, time.thread_time()
+        gpu.elsewhere, started = 0.0, time.thread_time()
         match()
-        seconds.append(time.thread_time() - started - gpu.asleep)
+        seconds.append(time.thread_time() - started - gpu.elsewhere)
     return 1000 * statistics.median(seconds)
 
 

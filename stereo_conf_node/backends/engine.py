@@ -139,7 +139,7 @@ class Projection(NamedTuple):
 
     focal_baseline: np.float32
     cx_offset: np.float32
-    rays: np.ndarray  # float32: x/z for each column, then y/z for each row
+    rays: np.ndarray  # float32, constant: x/z for each column, then y/z for each row
 
 
 NO_PROJECTION = Projection(np.float32(0), np.float32(0), np.zeros(0, np.float32))

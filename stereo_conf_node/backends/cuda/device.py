@@ -115,12 +115,9 @@ class CupyDevice:
         for buffer, host in downloads:
             self._in_flight.append(host)
             buffer.data.copy_to_host_async(host.ctypes.data, host.nbytes, self._stream)
-        self._sleep()
-        self._in_flight.clear()
-
-    def _sleep(self) -> None:
         self._finished.record(self._stream)
         self._finished.synchronize()
+        self._in_flight.clear()
 
 
 def _import_cupy() -> Any:
