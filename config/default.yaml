@@ -4,9 +4,9 @@
     backend: auto
     num_disparities: 64
     scales: 3 # a D435 at 848x480 then sees from 0.085 m
-    min_confidence: 0.7
+    min_confidence: 0.65
     keep_fraction: 0.85
-    sure_confidence: 0.94
+    sure_confidence: 0.9
     max_depth: 100.0
     cloud_step: 1
     voxel_size: 0.05 # the resolution of the map that map_points feeds

@@ -74,7 +74,8 @@ grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
   const int limit = blank ? BLANK_LEVEL : is_proven ? LEVELS : EVEN_LEVEL;
   const u32 dither = mad16(column, DITHER_ACROSS, mad16(row, DITHER_DOWN)) % DITHERS;
   const u32 rank = min(answer.level, limit) * DITHERS + dither;
-  const bool is_plain = answer.inherited && survey.cues[CUE_MID_TEXTURE] <= PLAIN_TEXTURE;
+  const bool is_plain = answer.inherited && survey.cues[CUE_MID_TEXTURE] <= PLAIN_TEXTURE &&
+                        survey.cues[CUE_BEYOND] <= PLAIN_BEYOND;
   const bool spared = is_ridge || (is_plain && answer.safety >= PLAIN_SAFETY);
 
   grades[index] = {

@@ -113,12 +113,17 @@ struct Survey {
     for (int cue = 0; cue <= LAST_CURVE_CUE; ++cue)
       cues[cue] = own_cues >> CUE_BITS * cue & CUE_LEVELS - 1;
     const int near_pull = adjacent();
+    // The fences keep the compiler from holding one pattern's cells for the next, and spilling.
+    __threadfence_block();
     lines();
+    __threadfence_block();
     const int mid_pull = mid_grid();
+    __threadfence_block();
     const int far_cost = far_grid();
+    __threadfence_block();
     wide_grid(&around.wide[threadIdx.y][threadIdx.x + MARGIN]);
-    twins(around.twins[threadIdx.y / STRIP_ROWS * around.STRIPS_ACROSS + threadIdx.x / STRIP_CELLS],
-          far_cost);
+    const int strip_row = threadIdx.y / STRIP_ROWS, strip = threadIdx.x / STRIP_CELLS;
+    twins(around.twins[strip_row * Surroundings::STRIPS_ACROSS + strip], far_cost);
     SET_CUE(FRAME_COST, around.frame_cost);
     SET_CUE(FRAME_AT_END, around.frame_at_end);
     SET_CUE(FRAME_STRONG, around.frame_strong);

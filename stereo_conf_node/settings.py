@@ -27,9 +27,9 @@ class Settings(NamedTuple):
     num_disparities: int = 64
     min_disparity: int = 0
     scales: int = 3
-    min_confidence: float = 0.7
+    min_confidence: float = 0.65
     keep_fraction: float = 0.85
-    sure_confidence: float = 0.94
+    sure_confidence: float = 0.9
     min_quality: float = 0.1
     min_depth: float = 0.0
     max_depth: float = 100.0

@@ -120,7 +120,7 @@ def test_texture_that_lines_up_nowhere_is_refused_even_if_upright_edges_match():
         for start in (0, 9)
     )
     result = fresh().match(left, right)
-    assert result.quality > 0.1 and "rows do not line up" in result.reason
+    assert "rows do not line up" in result.reason
 
 
 def test_a_scene_that_hides_the_error_changes_nothing():

@@ -9,7 +9,8 @@ import pytest
 from support import pairs
 
 from stereo_conf_node import BackendError, Camera, InputError, Matcher
-from stereo_conf_node.model import BUILT_IN
+from stereo_conf_node.backends.cues import Cue
+from stereo_conf_node.model import BUILT_IN, load_model
 
 CAMERA = Camera(200.0, 200.0, 79.5, 29.5, 0.05)
 PLANE = pairs.noisy(pairs.shifted(60, 160, 10))
@@ -145,6 +146,13 @@ def test_a_users_model_of_format_1_is_used(make_matcher, tmp_path):
     file.write_text(json.dumps({"format": 1, "knots": [0, 31], "tables": [table]}), "utf-8-sig")
     confidence = make_matcher(confidence_model=file).match(*PLANE).confidence
     assert np.median(confidence) == round(255 / (1 + np.exp(-2)))
+
+
+def test_every_cue_earns_its_time():
+    """The first release's models may need a cue that today's does not."""
+    models = load_model(), load_model(str(pairs.ROOT / "test/data/model_format_1.json"))
+    used = {cue for model in models for cue in (*model.cue_pairs.flat, *model.fusion_pairs.flat)}
+    assert not [cue.name for cue in Cue if cue not in used]
 
 
 def test_a_model_that_the_first_release_fitted_works_at_every_scale(make_matcher):

@@ -182,7 +182,7 @@ SAME_ANSWER = 96  # cell steps
 SILENT_VOTE = 8  # an answer whose level, as a cue, is no higher says nothing about the other
 INHERIT_MARGIN = 8  # levels: of two answers that are about as likely, the finer is more exact
 # An answer's safety is the level of its being no ghost; see evaluation/training.py.
-PROVEN_SAFETY = 94  # 0.7
+PROVEN_SAFETY = 92  # 0.68
 # A cell's hint to the next finer scale: where three cues' levels and a flag lie in its 16 bits.
 # An unsound answer is blank or capped, and stays out of the cloud when it is inherited.
 HINT_LEVEL, HINT_SAFETY, HINT_PERIODICITY, HINT_UNSOUND = range(0, 4 * CUE_BITS, CUE_BITS)
@@ -191,7 +191,8 @@ HINT_LEVEL, HINT_SAFETY, HINT_PERIODICITY, HINT_UNSOUND = range(0, 4 * CUE_BITS,
 SPARED_RIDGE = 14  # a level of the cue RIDGE: over 2 px nearer than both sides
 RIDGE_SAFETY = 66  # 0.3
 PLAIN_TEXTURE = 2  # a level of the cue MID_TEXTURE
-PLAIN_SAFETY = 102  # 0.8
+PLAIN_BEYOND = 1  # and of BEYOND: nearer than that, no full-size answer could object
+PLAIN_SAFETY = 98  # 0.75
 SPARED_LEVELS = 30  # about a sixth of the odds
 
 # A pixel follows the nearest in grey of its four closest cells, plus these handicaps. The

@@ -15,7 +15,7 @@ from .finding import FAIL, OK, WARN, Finding, warn_if
 from .packages import pip_install, safe_numpy
 
 # Of known_pair() with the built-in model. A test holds it to the NumPy oracle's.
-KNOWN_CHECKSUM = 0xB834FA6E
+KNOWN_CHECKSUM = 0x93C7423B
 
 
 def check_matcher(on_jetson: bool) -> Iterator[Finding]:

@@ -13,7 +13,7 @@ _BLACK_LEVEL = 16
 
 
 def smaller(scene: Scene, factor: int) -> Scene:
-    """Thinner objects and more edges. A block on an edge keeps its truth, as it is the hard case."""
+    """Thinner objects and more edges. A block on an edge is the hard case, and keeps its truth."""
     small = scene.shrunk(factor)
     height, width = small.truth.shape
     centres = scene.truth[factor // 2 :: factor, factor // 2 :: factor][:height, :width] / factor
@@ -58,7 +58,7 @@ def with_bare_patch(scene: Scene, random: Random) -> Scene:
     middle = len(scene.left) // 2
     bare = slice(None, middle) if random.uniform() < 0.5 else slice(middle, None)
     pair, truth = np.stack([scene.left, scene.right]), np.full_like(scene.truth, np.nan)
-    noise = max(random.uniform(-0.4, 2), 0)
+    noise = 2 * random.uniform() ** 2  # often so faint that few pixels differ
     grey = random.normal(random.uniform(0, 255), noise, pair[:, bare].shape)
     pair[:, bare], truth[bare] = np.rint(grey).clip(0, 255), _NOWHERE
     return scene._replace(left=pair[0], right=pair[1], truth=truth)

@@ -14,6 +14,8 @@ from .regression import Regression
 from .training import fusion_samples, own_samples
 
 _FEW_EXAMPLES = 30
+# A fit is too sure of itself on other scenes than its own, so the model stores weaker logits.
+_STEPS = 0.85 * c.LOGIT_STEPS
 _SAFETY_STIFFNESS = 10  # its loss rests on a few heavy samples, which would bend the tables
 
 
@@ -36,7 +38,7 @@ def fit_model(
 
 def fit_own(lessons: Sequence[Lesson], model: Model) -> Model:
     regression = Regression(model.cue_pairs, model.knots)
-    weights = regression.fit(own_samples(lessons, model), model.logits / c.LOGIT_STEPS)
+    weights = regression.fit(own_samples(lessons, model), model.logits / _STEPS)
     return model._replace(logits=_whole(weights))
 
 
@@ -47,12 +49,12 @@ def fit_fusion(lessons: Sequence[Lesson], model: Model, case: Case) -> Model:
         stiffness = _SAFETY_STIFFNESS if is_safety else 1
         regression = Regression(model.fusion_pairs, model.knots, stiffness)
         given = own_logits(model, samples.cues) if head == Head.OWN else 0.0
-        heads[head] = _whole(regression.fit(samples, heads[head] / c.LOGIT_STEPS, given))
+        heads[head] = _whole(regression.fit(samples, heads[head] / _STEPS, given))
     return model._replace(fusion={**model.fusion, case: heads})
 
 
 def own_logits(model: Model, cues: np.ndarray) -> np.ndarray:
-    return Regression(model.cue_pairs, model.knots).logits(model.logits / c.LOGIT_STEPS, cues)
+    return Regression(model.cue_pairs, model.knots).logits(model.logits / _STEPS, cues)
 
 
 def unseen_cues(lessons: Sequence[Lesson], model: Model) -> List[str]:
@@ -72,4 +74,4 @@ def unseen_cues(lessons: Sequence[Lesson], model: Model) -> List[str]:
 
 
 def _whole(weights: np.ndarray) -> np.ndarray:
-    return np.rint(weights * c.LOGIT_STEPS).astype(int)
+    return np.rint(weights * _STEPS).astype(int)

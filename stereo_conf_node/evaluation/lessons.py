@@ -29,11 +29,13 @@ class _Topic(NamedTuple):
     weight: float = 1.0
     harm: float = 1.0
     num_disparities: int = 64
+    lit_harm: Optional[float] = None  # where the projector's dots make another harm apt
 
 
 # A pattern's alias or a bar's background is wrong over a whole patch, and so makes or clears an
 # obstacle. Against those, and against seeing through something near, safety errs on the safe side.
 _PATTERN_HARM, _BAR_HARM, _NEAR_HARM = 70.0, 20.0, 8.0
+_LIT_WALL_HARM = 12.0  # dots settle a patterned wall, and more caution would only blind us to it
 _HAZARDOUS = (Kind.REPETITIVE, Kind.BAR, Kind.FURNITURE)
 # Errors come in whole patches, so the traps need many scenes. They get little weight, or they would
 # make the confidence of ordinary scenes too gloomy.
@@ -43,8 +45,8 @@ _TOPICS = (
     _Topic("clutter", 2, 1.0, 12000, num_disparities=128),
     _Topic("near_objects", 4, 0.35, 5000, harm=_NEAR_HARM),
     _Topic("plain_paint", 4, 0.25, 14000, weight=1.5),
-    _Topic("stripes", 5, 0.6, 5000, weight=0.3, harm=_PATTERN_HARM),
-    _Topic("ribs", 4, 0.3, 4000, weight=0.3, harm=_PATTERN_HARM),
+    _Topic("stripes", 5, 0.6, 5000, weight=0.3, harm=_PATTERN_HARM, lit_harm=_LIT_WALL_HARM),
+    _Topic("ribs", 4, 0.3, 4000, weight=0.3, harm=_PATTERN_HARM, lit_harm=_LIT_WALL_HARM),
     _Topic("tiles", 6, 0.4, 8000, weight=0.15, harm=_PATTERN_HARM),
     _Topic("bars", 2, 0.5, 5000, weight=0.5, harm=_BAR_HARM),
     _Topic("legs", 2, 0.5, 5000, weight=0.5),
@@ -58,27 +60,36 @@ def real_lessons(scene: Scene) -> List[Lesson]:
     random = np.random.RandomState(zlib.crc32(scene.name.encode()))
     return [
         _lesson(scene, 30000, 2.0, random),
-        _lesson(copies.smaller(scene, 2), 20000, 3.0, random),
-        _lesson(copies.smaller(scene, 3), 8000, 3.0, random),
+        _lesson(copies.smaller(scene, 2), 20000, 4.0, random),
+        _lesson(copies.smaller(scene, 3), 10000, 4.0, random),
         _lesson(copies.worn(scene, random), 5000, 1.0, random),
         _lesson(copies.dimmed(scene, random), 10000, 1.0, random),
         _lesson(copies.dotted(scene, random), 16000, 1.0, random),
-        _lesson(copies.cut_short(scene, random), 8000, 1.0, random),
+        _near_lesson(scene, random),
+        _near_lesson(copies.smaller(scene, 2), random),
+        _near_lesson(copies.dotted(scene, random), random),
         _lesson(copies.swapped(scene, random), 500, 1.0, random),
-        _lesson(copies.with_bare_patch(scene, random), 1500, 1.0, random),
+        _lesson(copies.with_bare_patch(scene, random), 2500, 1.0, random, harm=_PATTERN_HARM),
         _lesson(copies.with_tiles(scene, random), 2500, 0.3, random, harm=_PATTERN_HARM),
     ]
 
 
 def simulated_lesson(index: int) -> Lesson:
     topic, random = _ROUND[index % len(_ROUND)], np.random.RandomState([1, index])
-    frame, kinds = shoot(topic.hazard, index, lit=random.uniform() < topic.lit_share)
+    lit = random.uniform() < topic.lit_share
+    frame, kinds = shoot(topic.hazard, index, lit)
     truth = frame.disparity.astype(np.float32)
     scene = Scene(topic.hazard, frame.left, frame.right, truth, topic.num_disparities)
     on_hazard = kinds == Kind.FLOOR if topic.hazard == "tiles" else np.isin(kinds, _HAZARDOUS)
-    harm = np.where(on_hazard, topic.harm, 1)
+    harm = np.where(on_hazard, topic.lit_harm if lit and topic.lit_harm else topic.harm, 1)
     slender = np.isin(kinds, [Kind.LEG, Kind.BAR])
     return _lesson(scene, topic.pixels, topic.weight, random, harm, slender)
+
+
+def _near_lesson(scene: Scene, random: np.random.RandomState) -> Lesson:
+    scene = copies.cut_short(scene, random)
+    harm = np.where(np.nan_to_num(scene.truth) >= scene.num_disparities, _NEAR_HARM, 1)
+    return _lesson(scene, 5000, 1.5, random, harm)
 
 
 def _lesson(

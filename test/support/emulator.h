@@ -152,6 +152,7 @@ using std::min;
 
 inline void __syncthreads() { emulator::wait(emulator::block_barrier, emulator::threads); }
 inline void __syncwarp() { emulator::wait_for_warp(); }
+inline void __threadfence_block() {}  // fibers see every write at once
 
 inline unsigned __shfl_sync(unsigned, unsigned value, int lane) {
   return emulator::exchange(value, [=](emulator::Fiber* warp) { return warp[lane % 32].offered; });

@@ -188,6 +188,7 @@ def grade(cells, cues, coarse, program, scale):
     limit = np.select([blank, proven], [c.BLANK_LEVEL, c.LEVELS], c.EVEN_LEVEL)
     y, x = np.indices(level.shape)
     is_plain = inherits & (level_of_cue("MID_TEXTURE", cues["MID_TEXTURE"]) <= c.PLAIN_TEXTURE)
+    is_plain &= level_of_cue("BEYOND", cues["BEYOND"]) <= c.PLAIN_BEYOND
     return dict(
         smoothed=np.where(inherits, coarse["disparity"], own),
         rank=np.minimum(level, limit) * c.DITHERS

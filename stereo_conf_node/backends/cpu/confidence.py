@@ -79,6 +79,7 @@ def rank_cells(
     level = where(blank, min(level, c.BLANK_LEVEL), level)
     dither = c.DITHER_ACROSS * (convert(columns(), np.int16) + x) + c.DITHER_DOWN * row
     is_plain = inherits & (load_cue(cues, x, Cue.MID_TEXTURE) <= c.PLAIN_TEXTURE)
+    is_plain &= load_cue(cues, x, Cue.BEYOND) <= c.PLAIN_BEYOND
     spared = is_ridge | (is_plain & (answer.safety >= c.PLAIN_SAFETY))
 
     hint = _as_cue(answer.level) << c.HINT_LEVEL | _as_cue(answer.safety) << c.HINT_SAFETY

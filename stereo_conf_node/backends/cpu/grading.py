@@ -12,7 +12,7 @@ from .buffers import MARGIN, Cells, aligned, pitch_of
 from .cells import repeat_edges
 from .confidence import Tables, choose, count_row, rank_cells
 from .fusion import INHERITANCE_LINES, inherit_row
-from .neighbours import frame_cues, survey
+from .neighbours import COLUMN_SUMS, frame_cues, sum_columns, survey
 from .search import Matches
 from .simd import LANES, load, store
 from .twins import STRIP_SUMS, sum_strips
@@ -46,6 +46,7 @@ class _Band(NamedTuple):
     stop: int
     tables: Tables
     findings: Findings
+    column_sums: np.ndarray
     strip_sums: np.ndarray
     histogram: np.ndarray
 
@@ -60,6 +61,7 @@ class Grading:
                 stop,
                 _tables(workers, geometry.scale),
                 _findings(geometry, rows=1),
+                aligned((COLUMN_SUMS, pitch_of(geometry) + 2 * MARGIN), np.int16),
                 np.zeros((strips, STRIP_SUMS), np.int16),
                 np.zeros(c.RANKS, np.int32),
             )
@@ -127,12 +129,13 @@ def _grade(
         frame_cues(geometry, tallies, cues)
         if row == band.start or row % c.STRIP_ROWS == 0:
             sum_strips(strips, row // c.STRIP_ROWS, band.strip_sums)
+        sum_columns(row, cells, band.column_sums)
         if has_coarser:
             inherit_row(geometry, coarse, row, cells, coarser, inheritance)
         for x in range(0, geometry.columns, LANES):
             for cue in range(_CURVE_CUES):
                 store(cues, (cue, x), load(curve_cues, (row, cue, x)))
-            own, flat = survey(row, x, cells, band.strip_sums, cues)
+            own, flat = survey(row, x, cells, band.column_sums, band.strip_sums, cues)
             store(band.findings.own, (kept, x), own)
             flags = load(cells.flags, (row, MARGIN + x))
             answer = choose(geometry, x, own, flags, band.tables, inheritance, cues)

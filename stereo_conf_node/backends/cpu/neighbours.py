@@ -11,13 +11,19 @@ from ..engine import Geometry
 from . import twins
 from .buffers import MARGIN, Cells
 from .cells import has_flag, load_cue, rounded_shift, store_cue
-from .simd import LANES, Vector, columns, convert, load, where
+from .simd import LANES, Vector, columns, convert, load, store, where
+
+# A grid's plain sums are taken down each column once, and then shared by five cells of the row.
+COLUMN_SUMS = 8
+_FAILURES, _TEXTURE, _RESIDUAL, _COST, _FAR_REPETITION = range(5)
+_STRENGTH, _AT_END, _WIDE_REPETITION = range(5, COLUMN_SUMS)
 
 
 class _Spot(NamedTuple):
     """LANES cells of one row, from column x on."""
 
     cells: Cells
+    column_sums: np.ndarray
     row: int
     x: int
     disparity: Vector
@@ -37,11 +43,39 @@ def frame_cues(geometry: Geometry, tallies: np.ndarray, cues: np.ndarray) -> Non
 
 
 @inline
+def sum_columns(row: int, cells: Cells, sums: np.ndarray) -> None:
+    spare = len(cells.flags) - 1
+    for x in range(0, sums.shape[1], LANES):
+        failures = texture = residual = cost = convert(columns() & 0, np.int16)
+        far_repetition = strength = at_end = wide_repetition = cost
+        for i in range(-2, 3):
+            mid = min(max(row + c.MID_STRIDE * i, 0), spare - 1), x
+            far = min(max(row + c.FAR_STRIDE * i, 0), spare - 1), x
+            wide = min(max(row + c.WIDE_STRIDE * i, 0), spare - 1), x
+            failures += load(cells.flags, mid) & c.REVERSE_FAILED
+            texture += load(cells.texture, mid)
+            residual += load(cells.residual, mid)
+            cost += load(cells.cost, far)
+            far_repetition += load(cells.repetition, far)
+            strength += load(cells.strength, (_or_spare(cells, row + c.WIDE_STRIDE * i), x))
+            at_end += load(cells.flags, wide) & c.AT_NEAR_END
+            wide_repetition += load(cells.repetition, wide)
+        store(sums, (_FAILURES, x), failures)
+        store(sums, (_TEXTURE, x), texture)
+        store(sums, (_RESIDUAL, x), residual)
+        store(sums, (_COST, x), cost)
+        store(sums, (_FAR_REPETITION, x), far_repetition)
+        store(sums, (_STRENGTH, x), strength)
+        store(sums, (_AT_END, x), at_end)
+        store(sums, (_WIDE_REPETITION, x), wide_repetition)
+
+
+@inline
 def survey(
-    row: int, x: int, cells: Cells, strips: np.ndarray, cues: np.ndarray
+    row: int, x: int, cells: Cells, column_sums: np.ndarray, strips: np.ndarray, cues: np.ndarray
 ) -> Tuple[Vector, Vector]:
     """Store the cues. Return the smoothed disparities, and which cells are part of a flat patch."""
-    spot = _Spot(cells, row, x, load(cells.disparity, (row, MARGIN + x)))
+    spot = _Spot(cells, column_sums, row, x, load(cells.disparity, (row, MARGIN + x)))
     zeros = spot.disparity & 0
     near_pull = _adjacent(spot, cues)
     _lines(spot, cues)
@@ -87,15 +121,16 @@ def _pair_agrees(spot: _Spot, dy: int, dx: int) -> Vector:
 
 
 @inline
-def _strength(spot: _Spot, dy: int, dx: int) -> Vector:
-    """Zero outside the frame, where a cell would support itself."""
-    row, spare = spot.row + dy, len(spot.cells.strength) - 1
-    return load(spot.cells.strength, (row if 0 <= row < spare else spare, MARGIN + spot.x + dx))
+def _or_spare(cells: Cells, row: int) -> int:
+    """Strength is zero outside the frame, where a cell would support itself."""
+    spare = len(cells.strength) - 1
+    return row if 0 <= row < spare else spare
 
 
 @inline
 def _support(spot: _Spot, dy: int, dx: int) -> Vector:
-    return where(_agrees(spot, dy, dx), _strength(spot, dy, dx), 0)
+    at = _or_spare(spot.cells, spot.row + dy), MARGIN + spot.x + dx
+    return where(_agrees(spot, dy, dx), load(spot.cells.strength, at), 0)
 
 
 @inline
@@ -139,33 +174,30 @@ def _mid_grid(spot: _Spot, cues: np.ndarray) -> Vector:
     """Returns which cells are blank."""
     cells, x, zeros = spot.cells, spot.x, spot.disparity & 0
     own_grey = load(cells.grey, _at(spot, 0, 0))
-    support = like_support = likenesses = behind = like_behind = failures = texture = alike = zeros
-    residual = -c.GRID_CELLS * load(cells.residual, _at(spot, 0, 0))
+    support = like_support = likenesses = behind = like_behind = alike = zeros
     for i in range(-2, 3):
         for j in range(-2, 3):
             dy, dx = c.MID_STRIDE * i, c.MID_STRIDE * j
             at = _at(spot, dy, dx)
             likeness = max(c.LIKENESS_RANGE - abs(load(cells.grey, at) - own_grey), 0)
-            flags, strength = load(cells.flags, at), _support(spot, dy, dx)
+            strength = _support(spot, dy, dx)
             is_behind = _difference(spot, dy, dx) < c.FLOOR_LEAN * dy - _tolerance(dy, dx)
             support += strength
             like_support += strength * likeness
             likenesses += likeness
             behind = where(is_behind, behind + 1, behind)
             like_behind += where(is_behind, likeness, 0)
-            failures += flags & c.REVERSE_FAILED
-            texture += load(cells.texture, at)
-            residual += load(cells.residual, at)
             if abs(i) <= 1 and abs(j) <= 1:
-                alike |= where(likeness == c.LIKENESS_RANGE, flags, 0)
+                alike |= where(likeness == c.LIKENESS_RANGE, load(cells.flags, at), 0)
     store_cue(cues, x, Cue.MID_SUPPORT, support)
     store_cue(cues, x, Cue.LIKE_SUPPORT, like_support >> c.LIKENESS_SHIFT)
     store_cue(cues, x, Cue.LIKENESS, likenesses)
     store_cue(cues, x, Cue.BEHIND, behind)
     store_cue(cues, x, Cue.LIKE_BEHIND, like_behind)
-    store_cue(cues, x, Cue.MID_FAILURES, failures)
-    store_cue(cues, x, Cue.MID_TEXTURE, texture)
-    store_cue(cues, x, Cue.RESIDUAL, abs(residual))
+    store_cue(cues, x, Cue.MID_FAILURES, _grid_sum(spot, _FAILURES, c.MID_STRIDE))
+    store_cue(cues, x, Cue.MID_TEXTURE, _grid_sum(spot, _TEXTURE, c.MID_STRIDE))
+    expected = c.GRID_CELLS * load(cells.residual, _at(spot, 0, 0))
+    store_cue(cues, x, Cue.RESIDUAL, abs(_grid_sum(spot, _RESIDUAL, c.MID_STRIDE) - expected))
     # A flat patch's rim has a descriptor, but the same grey as the flat cells next to it.
     return has_flag(alike, c.FLAT)
 
@@ -189,33 +221,34 @@ def _mid_pairs(spot: _Spot, cues: np.ndarray) -> Vector:
 @inline
 def _far_grid(spot: _Spot, cues: np.ndarray) -> Vector:
     """Returns the value of FAR_COST."""
-    support = agreement = cost = repetition = spot.disparity & 0
+    support = agreement = spot.disparity & 0
     for i in range(-2, 3):
         for j in range(-2, 3):
             dy, dx = c.FAR_STRIDE * i, c.FAR_STRIDE * j
             support += _support(spot, dy, dx)
             agreement = where(_agrees(spot, dy, dx), agreement + 1, agreement)
-            cost += load(spot.cells.cost, _at(spot, dy, dx))
-            repetition += load(spot.cells.repetition, _at(spot, dy, dx))
+    cost = _grid_sum(spot, _COST, c.FAR_STRIDE)
     store_cue(cues, spot.x, Cue.FAR_SUPPORT, support)
     store_cue(cues, spot.x, Cue.FAR_AGREEMENT, agreement)
     store_cue(cues, spot.x, Cue.FAR_COST, cost >> 1)
-    store_cue(cues, spot.x, Cue.FAR_REPETITION, repetition)
+    store_cue(cues, spot.x, Cue.FAR_REPETITION, _grid_sum(spot, _FAR_REPETITION, c.FAR_STRIDE))
     return cost >> 1
 
 
 @inline
 def _wide_grid(spot: _Spot, cues: np.ndarray) -> None:
-    strength = at_end = repetition = spot.disparity & 0
-    for i in range(-2, 3):
-        for j in range(-2, 3):
-            dy, dx = c.WIDE_STRIDE * i, c.WIDE_STRIDE * j
-            strength += _strength(spot, dy, dx)
-            at_end += load(spot.cells.flags, _at(spot, dy, dx)) & c.AT_NEAR_END
-            repetition += load(spot.cells.repetition, _at(spot, dy, dx))
-    store_cue(cues, spot.x, Cue.WIDE_STRENGTH, strength)
-    store_cue(cues, spot.x, Cue.WIDE_AT_END, at_end >> 1)  # the flag is 2
-    store_cue(cues, spot.x, Cue.WIDE_REPETITION, repetition)
+    at_end = _grid_sum(spot, _AT_END, c.WIDE_STRIDE) >> 1  # the flag is 2
+    store_cue(cues, spot.x, Cue.WIDE_STRENGTH, _grid_sum(spot, _STRENGTH, c.WIDE_STRIDE))
+    store_cue(cues, spot.x, Cue.WIDE_AT_END, at_end)
+    store_cue(cues, spot.x, Cue.WIDE_REPETITION, _grid_sum(spot, _WIDE_REPETITION, c.WIDE_STRIDE))
+
+
+@inline
+def _grid_sum(spot: _Spot, which: int, stride: int) -> Vector:
+    total = spot.disparity & 0
+    for j in range(-2, 3):
+        total += load(spot.column_sums, (which, MARGIN + spot.x + stride * j))
+    return total
 
 
 @inline
