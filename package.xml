@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>stereo_conf_node</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A stereo depth node that knows which points to trust.</description>
   <maintainer email="maintainers@stereo-conf-node.invalid">The stereo_conf_node maintainers</maintainer>
   <license>Apache-2.0</license>

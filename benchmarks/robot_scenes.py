@@ -7,6 +7,7 @@ from typing import Any, Dict, List
 import numpy as np
 
 from stereo_conf_node import Matcher
+from stereo_conf_node.evaluation.training import NEAR_TOLERANCE
 from stereo_conf_node.simulation import Frame, Kind, Pose, Room, Sensor, furnished_room, wall
 
 FIRST_SEED = 1000
@@ -21,16 +22,17 @@ FILTERS: Dict[str, Dict[str, Any]] = {
 
 def measure(matcher: Matcher, room: Room, frame: Frame, rows: Dict[str, List[np.ndarray]]) -> None:
     result = matcher.match(frame.left, frame.right)
-    right = np.abs(result.disparity - frame.disparity) <= 1
+    tolerance = np.where(frame.disparity > 63, NEAR_TOLERANCE * frame.disparity, 1)
+    right = np.abs(result.disparity - frame.disparity) <= tolerance
     kept, kinds = result.trusted & right, np.array([box.kind for box in room.boxes])[frame.box]
     if len(room.boxes) == 1:
-        name = "striped wall" if frame.disparity.max() < 63 else "too-near wall"
+        name = "striped wall" if frame.disparity.max() < 63 else "near wall"
         rows[f"{name}: pixels trusted and wrong"].append(result.trusted & ~right)
         return
     rows["pixels trusted"].append(result.trusted)
     rows["trusted points wrong"].append(~right[result.trusted])
     rows["floor kept"].append(kept[(kinds == Kind.FLOOR) & (frame.disparity < 62)])
-    rows["too-near floor trusted"].append(result.trusted[frame.disparity > 65])
+    rows["near floor kept"].append(kept[(kinds == Kind.FLOOR) & (frame.disparity > 65)])
     rows["trusted points floating"].append(floating(result.disparity, frame)[result.trusted])
     for index, box in enumerate(room.boxes):
         on_box = frame.box == index

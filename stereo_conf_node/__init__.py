@@ -24,7 +24,7 @@ __all__ = [
     "Result",
     "StereoError",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These load on first use, so that `doctor` can start where NumPy or OpenCV is broken.
 _MODULE_OF = {

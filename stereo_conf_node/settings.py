@@ -27,8 +27,8 @@ class Settings(NamedTuple):
     num_disparities: int = 64
     min_disparity: int = 0
     scales: int = 3
-    min_confidence: float = 0.65
-    keep_fraction: float = 0.85
+    min_confidence: float = 0.6
+    keep_fraction: float = 0.83
     sure_confidence: float = 0.9
     min_quality: float = 0.1
     min_depth: float = 0.0
