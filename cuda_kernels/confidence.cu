@@ -66,8 +66,11 @@ grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
   // The rank keeps what is unproven out of the cloud, and leaves the confidence to tell the truth.
   const bool coarse_unsound = Grade::Unsound::of(inheritance.grade.looks);
   const bool capped = answer.inherited ? coarse_unsound : OwnCues::Capped::of(own);
-  const bool is_ridge = !answer.inherited && survey.cues[CUE_RIDGE] >= SPARED_RIDGE;
-  const bool is_proven = answer.safety >= (is_ridge ? RIDGE_SAFETY : PROVEN_SAFETY) && !capped;
+  const bool is_ridge = !answer.inherited && survey.cues[CUE_RIDGE] >= SPARED_RIDGE &&
+                        survey.cues[CUE_ROW_TEXTURE] >= RIDGE_TEXTURE;
+  const bool may_alias = answer.inherited && survey.cues[CUE_ANY_PERIODICITY] >= PERIODIC;
+  const int needed = is_ridge ? RIDGE_SAFETY : may_alias ? PERIODIC_SAFETY : PROVEN_SAFETY;
+  const bool is_proven = answer.safety >= needed && !capped;
   const bool vouched_for = is_proven && !coarse_unsound &&
                            (answer.inherited || inheritance.agrees_with(survey.smoothed));
   const bool blank = survey.blank && !vouched_for;

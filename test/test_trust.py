@@ -202,5 +202,11 @@ def test_real_captures_are_accepted_unless_swapped(name, least):
     assert "swapped" in match(pair[::-1]).reason
 
 
+def test_no_speck_floats_before_a_black_window():
+    result = match(pairs.infrared("kitchen_night_on"))
+    window = np.s_[:100, 470:610]
+    assert not (result.disparity[window][result.trusted[window]] > 18).any()
+
+
 def test_the_dark_kitchen_is_refused():
     assert "too dark" in match(pairs.infrared("kitchen_night_off")).reason

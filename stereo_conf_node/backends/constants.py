@@ -183,12 +183,16 @@ SILENT_VOTE = 8  # an answer whose level, as a cue, is no higher says nothing ab
 INHERIT_MARGIN = 8  # levels: of two answers that are about as likely, the finer is more exact
 # An answer's safety is the level of its being no ghost; see evaluation/training.py.
 PROVEN_SAFETY = 92  # 0.68
+# Shrinking loses the detail that tells a pattern's aliases apart, so there inheriting needs more.
+PERIODIC = 26  # a level of the cue ANY_PERIODICITY
+PERIODIC_SAFETY = 124  # 0.94
 # A cell's hint to the next finer scale: where three cues' levels and a flag lie in its 16 bits.
 # An unsound answer is blank or capped, and stays out of the cloud when it is inherited.
 HINT_LEVEL, HINT_SAFETY, HINT_PERIODICITY, HINT_UNSOUND = range(0, 4 * CUE_BITS, CUE_BITS)
 # Ridges, and plain surfaces that a coarser scale has answered, are spared: `sure_confidence` asks
 # less of them. A ridge's few cells cannot show as much safety, and are proven by less.
 SPARED_RIDGE = 14  # a level of the cue RIDGE: over 2 px nearer than both sides
+RIDGE_TEXTURE = 2  # and of ROW_TEXTURE: with no edge to see, a ridge is a speck of noise
 RIDGE_SAFETY = 66  # 0.3
 PLAIN_TEXTURE = 2  # a level of the cue MID_TEXTURE
 PLAIN_BEYOND = 1  # and of BEYOND: nearer than that, no full-size answer could object

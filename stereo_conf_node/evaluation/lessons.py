@@ -29,13 +29,12 @@ class _Topic(NamedTuple):
     weight: float = 1.0
     harm: float = 1.0
     num_disparities: int = 64
-    lit_harm: Optional[float] = None  # where the projector's dots make another harm apt
 
 
 # A pattern's alias or a bar's background is wrong over a whole patch, and so makes or clears an
 # obstacle. Against those, and against seeing through something near, safety errs on the safe side.
-_PATTERN_HARM, _BAR_HARM, _NEAR_HARM = 70.0, 20.0, 8.0
-_LIT_WALL_HARM = 12.0  # dots settle a patterned wall, and more caution would only blind us to it
+_PATTERN_HARM, _COPY_HARM, _BAR_HARM, _NEAR_HARM = 160.0, 70.0, 30.0, 8.0
+_LIT_WALL_HARM = 10.0  # dots settle a patterned wall, and more caution would only blind us to it
 _HAZARDOUS = (Kind.REPETITIVE, Kind.BAR, Kind.FURNITURE)
 # Errors come in whole patches, so the traps need many scenes. They get little weight, or they would
 # make the confidence of ordinary scenes too gloomy.
@@ -45,8 +44,10 @@ _TOPICS = (
     _Topic("clutter", 2, 1.0, 12000, num_disparities=128),
     _Topic("near_objects", 4, 0.35, 5000, harm=_NEAR_HARM),
     _Topic("plain_paint", 4, 0.25, 14000, weight=1.5),
-    _Topic("stripes", 5, 0.6, 5000, weight=0.3, harm=_PATTERN_HARM, lit_harm=_LIT_WALL_HARM),
-    _Topic("ribs", 4, 0.3, 4000, weight=0.3, harm=_PATTERN_HARM, lit_harm=_LIT_WALL_HARM),
+    _Topic("stripes", 4, 1.0, 14000, weight=0.3, harm=_LIT_WALL_HARM),
+    _Topic("stripes", 6, 0.0, 3000, weight=0.3, harm=_PATTERN_HARM),
+    _Topic("ribs", 1, 1.0, 4000, weight=0.3, harm=_LIT_WALL_HARM),
+    _Topic("ribs", 3, 0.0, 4000, weight=0.3, harm=_PATTERN_HARM),
     _Topic("tiles", 6, 0.4, 8000, weight=0.15, harm=_PATTERN_HARM),
     _Topic("bars", 2, 0.5, 5000, weight=0.5, harm=_BAR_HARM),
     _Topic("legs", 2, 0.5, 5000, weight=0.5),
@@ -69,19 +70,18 @@ def real_lessons(scene: Scene) -> List[Lesson]:
         _near_lesson(copies.smaller(scene, 2), random),
         _near_lesson(copies.dotted(scene, random), random),
         _lesson(copies.swapped(scene, random), 500, 1.0, random),
-        _lesson(copies.with_bare_patch(scene, random), 2500, 1.0, random, harm=_PATTERN_HARM),
-        _lesson(copies.with_tiles(scene, random), 2500, 0.3, random, harm=_PATTERN_HARM),
+        _lesson(copies.with_bare_patch(scene, random), 2500, 1.0, random, harm=_COPY_HARM),
+        _lesson(copies.with_tiles(scene, random), 2500, 0.3, random, harm=_COPY_HARM),
     ]
 
 
 def simulated_lesson(index: int) -> Lesson:
     topic, random = _ROUND[index % len(_ROUND)], np.random.RandomState([1, index])
-    lit = random.uniform() < topic.lit_share
-    frame, kinds = shoot(topic.hazard, index, lit)
+    frame, kinds = shoot(topic.hazard, index, lit=random.uniform() < topic.lit_share)
     truth = frame.disparity.astype(np.float32)
     scene = Scene(topic.hazard, frame.left, frame.right, truth, topic.num_disparities)
     on_hazard = kinds == Kind.FLOOR if topic.hazard == "tiles" else np.isin(kinds, _HAZARDOUS)
-    harm = np.where(on_hazard, topic.lit_harm if lit and topic.lit_harm else topic.harm, 1)
+    harm = np.where(on_hazard, topic.harm, 1)
     slender = np.isin(kinds, [Kind.LEG, Kind.BAR])
     return _lesson(scene, topic.pixels, topic.weight, random, harm, slender)
 

@@ -183,7 +183,10 @@ def grade(cells, cues, coarse, program, scale):
     unsound = coarse["unsound"] > 0
     capped = np.where(inherits, unsound, cells["capped"])
     is_ridge = ~inherits & (level_of_cue("RIDGE", cues["RIDGE"]) >= c.SPARED_RIDGE)
-    proven = (safety >= np.where(is_ridge, c.RIDGE_SAFETY, c.PROVEN_SAFETY)) & ~capped
+    is_ridge &= level_of_cue("ROW_TEXTURE", cues["ROW_TEXTURE"]) >= c.RIDGE_TEXTURE
+    may_alias = inherits & (periodicity >= c.PERIODIC)
+    needed = np.select([is_ridge, may_alias], [c.RIDGE_SAFETY, c.PERIODIC_SAFETY], c.PROVEN_SAFETY)
+    proven = (safety >= needed) & ~capped
     blank = flat & ~(proven & ~unsound & (inherits | agrees))
     limit = np.select([blank, proven], [c.BLANK_LEVEL, c.LEVELS], c.EVEN_LEVEL)
     y, x = np.indices(level.shape)

@@ -71,8 +71,10 @@ def rank_cells(
     own_capped = has_flag(load(cells.flags, at), c.CAPPED)
     capped = (inherits & inherited.unsound) | (_not(inherits) & own_capped)
     is_ridge = _not(inherits) & (load_cue(cues, x, Cue.RIDGE) >= c.SPARED_RIDGE)
-    is_safe = (answer.safety >= c.PROVEN_SAFETY) | (is_ridge & (answer.safety >= c.RIDGE_SAFETY))
-    is_proven = is_safe & _not(capped)
+    is_ridge &= load_cue(cues, x, Cue.ROW_TEXTURE) >= c.RIDGE_TEXTURE
+    may_alias = inherits & (load_cue(cues, x, Cue.ANY_PERIODICITY) >= c.PERIODIC)
+    needed = where(is_ridge, c.RIDGE_SAFETY, (answer.safety & 0) + c.PROVEN_SAFETY)
+    is_proven = (answer.safety >= where(may_alias, c.PERIODIC_SAFETY, needed)) & _not(capped)
     vouched_for = is_proven & _not(inherited.unsound) & (inherits | inherited.agrees)
     blank = flat & _not(vouched_for)
     level = where(is_proven, answer.level, min(answer.level, c.EVEN_LEVEL))

@@ -121,6 +121,6 @@ def sum_strips(strips: np.ndarray, strip_row: int, sums: np.ndarray) -> None:
 
 
 @inline
-def _across(line: np.ndarray, x: int, which: int) -> int:
+def _across(line: np.ndarray, x: int, which: int) -> np.intp:
     before, after = line[max(x - 1, 0)], line[min(x + 1, len(line) - 1)]
     return np.intp(before[which]) + np.intp(line[x, which]) + np.intp(after[which])
