@@ -23,7 +23,7 @@ ROS = [
 ]
 TOOLS = ["matplotlib", "rosbags>=0.11,<0.12", "mcap>=1.2,<2", "lz4", "zstandard"]
 CHECKS = [
-    *("pytest>=7", "ruff", "mypy", "types-PyYAML", "types-tqdm", "scipy"),
+    *("pytest>=7", "pytest-xdist", "ruff", "mypy", "types-PyYAML", "types-tqdm", "scipy"),
     *("build", "wheel", "catkin_pkg", "colcon-core", "colcon-ros"),
     *("PyMaxflow", "octomap-python"),  # peers in the benchmarks
     *("nvidia-cuda-nvcc-cu11", "nvidia-cuda-nvrtc-cu12"),

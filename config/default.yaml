@@ -5,7 +5,7 @@
     num_disparities: 64
     scales: 3 # a D435 at 848x480 then sees from 0.085 m
     min_confidence: 0.6
-    keep_fraction: 0.83
+    keep_fraction: 0.84
     sure_confidence: 0.9
     max_depth: 100.0
     cloud_step: 1

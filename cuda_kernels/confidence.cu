@@ -42,6 +42,18 @@ INLINE Answer choose(Survey& survey, const Inheritance& inheritance, bool answer
           level_of(half_of<HIGH>(inherits ? inherited : own) - HEAD_ZERO), inherits};
 }
 
+INLINE bool on_ridge(const Answer& answer, const Cues& cues) {
+  const int least_support = cues[CUE_COARSE_LEVEL] ? RIDGE_SUPPORT : LONE_RIDGE_SUPPORT;
+  return !answer.inherited && cues[CUE_RIDGE] >= SPARED_RIDGE &&
+         cues[CUE_ROW_TEXTURE] >= RIDGE_TEXTURE && cues[CUE_MID_SUPPORT] >= least_support;
+}
+
+INLINE bool on_plain(const Answer& answer, const Cues& cues) {
+  return answer.inherited && cues[CUE_MID_TEXTURE] <= PLAIN_TEXTURE &&
+         cues[CUE_BEYOND] <= PLAIN_BEYOND && cues[CUE_COARSE_LEVEL] >= PLAIN_LEVEL &&
+         answer.safety >= PLAIN_SAFETY;
+}
+
 KERNEL(WARP * GRADE_ROWS, GRADE_BLOCKS)
 grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
       const u32* __restrict__ strips, const Grade* __restrict__ coarse_grades,
@@ -66,8 +78,7 @@ grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
   // The rank keeps what is unproven out of the cloud, and leaves the confidence to tell the truth.
   const bool coarse_unsound = Grade::Unsound::of(inheritance.grade.looks);
   const bool capped = answer.inherited ? coarse_unsound : OwnCues::Capped::of(own);
-  const bool is_ridge = !answer.inherited && survey.cues[CUE_RIDGE] >= SPARED_RIDGE &&
-                        survey.cues[CUE_ROW_TEXTURE] >= RIDGE_TEXTURE;
+  const bool is_ridge = on_ridge(answer, survey.cues);
   const bool may_alias = answer.inherited && survey.cues[CUE_ANY_PERIODICITY] >= PERIODIC;
   const int needed = is_ridge ? RIDGE_SAFETY : may_alias ? PERIODIC_SAFETY : PROVEN_SAFETY;
   const bool is_proven = answer.safety >= needed && !capped;
@@ -77,9 +88,7 @@ grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
   const int limit = blank ? BLANK_LEVEL : is_proven ? LEVELS : EVEN_LEVEL;
   const u32 dither = mad16(column, DITHER_ACROSS, mad16(row, DITHER_DOWN)) % DITHERS;
   const u32 rank = min(answer.level, limit) * DITHERS + dither;
-  const bool is_plain = answer.inherited && survey.cues[CUE_MID_TEXTURE] <= PLAIN_TEXTURE &&
-                        survey.cues[CUE_BEYOND] <= PLAIN_BEYOND;
-  const bool spared = is_ridge || (is_plain && answer.safety >= PLAIN_SAFETY);
+  const bool spared = is_ridge || on_plain(answer, survey.cues);
 
   grades[index] = {
       Grade::Disparity::put(answer.disparity) | Grade::Rank::put(rank) | Grade::Spared::put(spared),

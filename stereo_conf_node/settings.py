@@ -28,7 +28,7 @@ class Settings(NamedTuple):
     min_disparity: int = 0
     scales: int = 3
     min_confidence: float = 0.6
-    keep_fraction: float = 0.83
+    keep_fraction: float = 0.84
     sure_confidence: float = 0.9
     min_quality: float = 0.1
     min_depth: float = 0.0

@@ -120,7 +120,8 @@ def test_texture_that_lines_up_nowhere_is_refused_even_if_upright_edges_match():
         for start in (0, 9)
     )
     result = fresh().match(left, right)
-    assert "rows do not line up" in result.reason
+    assert not result.usable and not result.trusted.any()
+    assert "rows do not line up" in Matcher(backend="cpu", min_quality=0).match(left, right).reason
 
 
 def test_a_scene_that_hides_the_error_changes_nothing():

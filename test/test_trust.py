@@ -39,8 +39,8 @@ def test_the_inside_of_a_flat_patch_is_never_trusted(value, settings):
 @pytest.mark.parametrize("value", [0, 255])
 def test_a_flat_patch_clears_nothing_behind_it(value):
     result = match(pairs.with_panel(BACKGROUND, np.full((61, 90), value), 51, 151, 20))
-    patch = np.s_[52:111, 152:240]
-    assert (result.trusted[patch] & (result.disparity[patch] < 17)).mean() < 0.005
+    patch = np.s_[53:110, 153:239]  # without the cells that straddle its edge
+    assert not (result.trusted[patch] & (result.disparity[patch] < 17)).any()
 
 
 def test_a_saturated_pole_is_kept_and_its_byte_tells_the_truth():
@@ -60,8 +60,9 @@ def test_black_padding_is_never_trusted(border):
 
 @pytest.mark.parametrize("sigma", [0.25, 0.5, 1, 3, 20])
 def test_a_textureless_wall_is_never_trusted(sigma):
-    result = match(np.concatenate([noise(90.4, sigma), BACKGROUND], axis=1))
-    assert result.usable and not result.trusted[:230].any()
+    for seed in range(5):
+        result = match(np.concatenate([noise(90.4, sigma, seed), BACKGROUND], axis=1))
+        assert result.usable and not result.trusted[:230].any()
 
 
 @pytest.mark.parametrize("disparity", [66, 75, 110, 170])
@@ -112,7 +113,7 @@ def test_a_thin_thing_is_not_given_its_backgrounds_depth(hazard, kind, seed):
 def test_the_smaller_scales_see_plain_paint():
     frame = Sensor(projector=0).capture(wall(1.9, grain=0.015)._replace(daylight=160))
     result = match(frame)
-    assert result.trusted_share > 1.5 * match(frame, scales=1).trusted_share > 0.3
+    assert result.trusted_share > max(0.5, 1.5 * match(frame, scales=1).trusted_share)
     assert (np.abs(result.disparity - frame.disparity)[result.trusted] > 1).mean() < 0.1
 
 

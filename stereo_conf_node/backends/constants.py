@@ -191,12 +191,15 @@ PERIODIC_SAFETY = 124  # 0.94
 HINT_LEVEL, HINT_SAFETY, HINT_PERIODICITY, HINT_UNSOUND = range(0, 4 * CUE_BITS, CUE_BITS)
 # Ridges, and plain surfaces that a coarser scale has answered, are spared: `sure_confidence` asks
 # less of them. A ridge's few cells cannot show as much safety, and are proven by less.
-SPARED_RIDGE = 14  # a level of the cue RIDGE: over 2 px nearer than both sides
-RIDGE_TEXTURE = 2  # and of ROW_TEXTURE: with no edge to see, a ridge is a speck of noise
-RIDGE_SAFETY = 66  # 0.3
-PLAIN_TEXTURE = 2  # a level of the cue MID_TEXTURE
-PLAIN_BEYOND = 1  # and of BEYOND: nearer than that, no full-size answer could object
-PLAIN_SAFETY = 98  # 0.75
+# Each limit is a level of the cue that it names.
+SPARED_RIDGE = 14  # RIDGE: over 2 px nearer than both sides
+RIDGE_TEXTURE = 2  # ROW_TEXTURE: with no edge to see, a ridge is a speck of noise
+RIDGE_SUPPORT = 1  # MID_SUPPORT
+LONE_RIDGE_SUPPORT = 4  # with no coarser answer, it may be a speck on something too near
+PLAIN_TEXTURE = 2  # MID_TEXTURE
+PLAIN_LEVEL = 14  # COARSE_LEVEL: chance matches in noise stay below it
+PLAIN_BEYOND = 1  # BEYOND: nearer than that, no full-size answer could object
+RIDGE_SAFETY, PLAIN_SAFETY = 66, 98  # 0.3 and 0.75
 SPARED_LEVELS = 30  # about a sixth of the odds
 
 # A pixel follows the nearest in grey of its four closest cells, plus these handicaps. The

@@ -184,6 +184,8 @@ def grade(cells, cues, coarse, program, scale):
     capped = np.where(inherits, unsound, cells["capped"])
     is_ridge = ~inherits & (level_of_cue("RIDGE", cues["RIDGE"]) >= c.SPARED_RIDGE)
     is_ridge &= level_of_cue("ROW_TEXTURE", cues["ROW_TEXTURE"]) >= c.RIDGE_TEXTURE
+    least_support = np.where(exists, c.RIDGE_SUPPORT, c.LONE_RIDGE_SUPPORT)
+    is_ridge &= level_of_cue("MID_SUPPORT", cues["MID_SUPPORT"]) >= least_support
     may_alias = inherits & (periodicity >= c.PERIODIC)
     needed = np.select([is_ridge, may_alias], [c.RIDGE_SAFETY, c.PERIODIC_SAFETY], c.PROVEN_SAFETY)
     proven = (safety >= needed) & ~capped
@@ -192,6 +194,7 @@ def grade(cells, cues, coarse, program, scale):
     y, x = np.indices(level.shape)
     is_plain = inherits & (level_of_cue("MID_TEXTURE", cues["MID_TEXTURE"]) <= c.PLAIN_TEXTURE)
     is_plain &= level_of_cue("BEYOND", cues["BEYOND"]) <= c.PLAIN_BEYOND
+    is_plain &= coarse["level"] >= c.PLAIN_LEVEL
     return dict(
         smoothed=np.where(inherits, coarse["disparity"], own),
         rank=np.minimum(level, limit) * c.DITHERS

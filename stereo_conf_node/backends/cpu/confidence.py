@@ -70,8 +70,7 @@ def rank_cells(
     at, inherits, inherited = (row, MARGIN + x), answer.inherits, answer.inherited
     own_capped = has_flag(load(cells.flags, at), c.CAPPED)
     capped = (inherits & inherited.unsound) | (_not(inherits) & own_capped)
-    is_ridge = _not(inherits) & (load_cue(cues, x, Cue.RIDGE) >= c.SPARED_RIDGE)
-    is_ridge &= load_cue(cues, x, Cue.ROW_TEXTURE) >= c.RIDGE_TEXTURE
+    is_ridge = _is_ridge(x, answer, cues)
     may_alias = inherits & (load_cue(cues, x, Cue.ANY_PERIODICITY) >= c.PERIODIC)
     needed = where(is_ridge, c.RIDGE_SAFETY, (answer.safety & 0) + c.PROVEN_SAFETY)
     is_proven = (answer.safety >= where(may_alias, c.PERIODIC_SAFETY, needed)) & _not(capped)
@@ -80,9 +79,7 @@ def rank_cells(
     level = where(is_proven, answer.level, min(answer.level, c.EVEN_LEVEL))
     level = where(blank, min(level, c.BLANK_LEVEL), level)
     dither = c.DITHER_ACROSS * (convert(columns(), np.int16) + x) + c.DITHER_DOWN * row
-    is_plain = inherits & (load_cue(cues, x, Cue.MID_TEXTURE) <= c.PLAIN_TEXTURE)
-    is_plain &= load_cue(cues, x, Cue.BEYOND) <= c.PLAIN_BEYOND
-    spared = is_ridge | (is_plain & (answer.safety >= c.PLAIN_SAFETY))
+    spared = is_ridge | _is_plain(x, answer, cues)
 
     hint = _as_cue(answer.level) << c.HINT_LEVEL | _as_cue(answer.safety) << c.HINT_SAFETY
     hint |= load_cue(cues, x, Cue.ANY_PERIODICITY) << c.HINT_PERIODICITY
@@ -91,6 +88,24 @@ def rank_cells(
     store(cells.level, at, answer.level)
     store(cells.spared, at, spared)
     store(cells.hint, at, hint | convert(blank | capped, np.int16) << c.HINT_UNSOUND)
+
+
+@inline
+def _is_ridge(x: int, answer: Answer, cues: np.ndarray) -> Vector:
+    stands_out = load_cue(cues, x, Cue.RIDGE) >= c.SPARED_RIDGE
+    has_edge = load_cue(cues, x, Cue.ROW_TEXTURE) >= c.RIDGE_TEXTURE
+    support = load_cue(cues, x, Cue.MID_SUPPORT)
+    is_backed = support >= c.LONE_RIDGE_SUPPORT
+    is_backed |= answer.inherited.exists & (support >= c.RIDGE_SUPPORT)
+    return _not(answer.inherits) & stands_out & has_edge & is_backed
+
+
+@inline
+def _is_plain(x: int, answer: Answer, cues: np.ndarray) -> Vector:
+    is_bare = load_cue(cues, x, Cue.MID_TEXTURE) <= c.PLAIN_TEXTURE
+    in_range = load_cue(cues, x, Cue.BEYOND) <= c.PLAIN_BEYOND
+    is_backed = load_cue(cues, x, Cue.COARSE_LEVEL) >= c.PLAIN_LEVEL
+    return answer.inherits & is_bare & in_range & is_backed & (answer.safety >= c.PLAIN_SAFETY)
 
 
 @inline
