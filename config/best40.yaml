@@ -1,4 +1,4 @@
-# The filter of the confidence article: the best 40% of each frame's answers, with no floor.
+# The filter of Mario Lueder's article: the best 40% of each frame's answers, with no floor.
 /**:
   ros__parameters:
     min_confidence: 0.0

@@ -16,8 +16,8 @@ from .settings import Settings
 
 # How often a relabelled cell is right, as benchmarks/refinement.py measures it: where the label
 # moves by one, and where it moves further.
-STEP_CORRECTNESS = 0.7
-JUMP_CORRECTNESS = 0.34
+STEP_CORRECTNESS = 0.67
+JUMP_CORRECTNESS = 0.32
 
 
 def relabel(volume: np.ndarray, settings: Settings) -> Tuple[potts.Labelling, np.ndarray]:
@@ -75,7 +75,8 @@ def _overrule(matches: Matches, labels: np.ndarray, moves: np.ndarray) -> None:
     levels[(right_x < 0) | (right_x >= geometry.width)] = 0
     ranks[changed] = levels * c.DITHERS + dither
     matches.plane(cells.confidence)[changed] = LEVEL_CONFIDENCE[levels]
+    matches.plane(cells.spared)[changed] = False
 
     last = MARGIN + geometry.columns - 1
-    for plane in (cells.smoothed, cells.rank, cells.confidence):
+    for plane in (cells.smoothed, cells.rank, cells.confidence, cells.spared):
         plane[:, [MARGIN - 1, last + 1]] = plane[:, [MARGIN, last]]
