@@ -68,6 +68,7 @@ grade(const Cell* __restrict__ cells, const u32* __restrict__ own_cues,
   const u32 index = mad16(row, frame.columns, column), own = own_cues[index];
 
   Survey survey(around, own);
+  __threadfence_block();  // as in Survey
   const int grey = Cell::Grey::of(survey.own.match);
   const Inheritance inheritance =
       has_coarser ? Inheritance(frame, coarse_grades, row, column, grey, min_disparity)

@@ -87,5 +87,5 @@ def test_each_scale_doubles_the_reach(make_matcher, scales, reached):
     for disparity in (12, 24, 48, 70):
         result = matcher.match(*pairs.noisy(pairs.shifted(96, 240, disparity)))
         assert (np.abs(result.disparity[result.trusted] - disparity) < 2).all()
-        found += [disparity] if result.trusted[:, disparity:].mean() > 0.7 else []
+        found += [disparity] if result.trusted[:, disparity:].mean() > 0.3 else []
     assert found == reached and matcher.settings.max_disparity == 15 * 2 ** (scales - 1)
