@@ -6,10 +6,11 @@ from collections import defaultdict
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 
 from stereo_conf_node import Camera
-from stereo_conf_node.demo.rig import Rig
+from stereo_conf_node.demo.rig import Rig, header_at
 from stereo_conf_node.demo.streaming import points_of
 from stereo_conf_node.stream.pairing import stamp_of
 
@@ -29,6 +30,7 @@ class Bench(Rig):
     def __init__(self, log, topics=("points2",), qos=10):
         super().__init__(f"/test{next(_numbers)}", qos)
         self.log, self.heard, self.statuses, self.stamp = log, defaultdict(dict), [], 10**9
+        self.calibration = None  # the size and camera of the last pair
         for topic in topics:
             self.listen(topic, lambda m, t=topic: self.heard[t].update({stamp_of(m): m}), 50)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_status, 50)
@@ -36,6 +38,17 @@ class Bench(Rig):
     def _on_status(self, message):
         self.status_stamp = stamp_of(message)
         self.statuses += [s for s in message.status if s.name.startswith(f"{self.namespace}/")]
+
+    def send(self, pair, camera, stamp):
+        """Under DDS's defaults large images can overwrite a calibration, so a change goes ahead."""
+        changed = self.calibration not in (None, (pair[0].shape, camera))
+        if changed and pair[0].size > PLANE[0].size:
+            infos, _ = self.messages.inputs(header_at(stamp), pair, camera)
+            for publisher, info in zip(self.infos, infos):
+                publisher.publish(info)
+            assert all(one.wait_for_all_acked(Duration(seconds=PATIENCE)) for one in self.infos)
+        self.calibration = pair[0].shape, camera
+        super().send(pair, camera, stamp)
 
     def next_stamp(self):
         self.stamp += 33_000_000
