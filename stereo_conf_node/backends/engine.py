@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import functools
 from typing import (
     AbstractSet,
     Any,
@@ -74,6 +75,7 @@ class Geometry(NamedTuple):
     scale: int  # how often the frame has been halved
 
 
+@functools.lru_cache(maxsize=8)
 def geometry_of(
     shape: Tuple[int, ...], min_disparity: int, candidates: int, scale: int = 0
 ) -> Geometry:
@@ -220,9 +222,10 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
         self, kind: Callable[[Any, Geometry], Workspace], geometry: Geometry
     ) -> Workspace:
         """A stage's buffers: `kind(resources, geometry)`, made once for each size of frame."""
-        if (kind, geometry) not in self._workspaces:
-            self._workspaces[kind, geometry] = kind(self._resources, geometry)
-        return self._workspaces[kind, geometry]
+        workspace = self._workspaces.get((kind, geometry))
+        if workspace is None:
+            workspace = self._workspaces[kind, geometry] = kind(self._resources, geometry)
+        return workspace
 
     @abc.abstractmethod
     def load(self, geometry: Geometry, left: np.ndarray, right: np.ndarray) -> Images:

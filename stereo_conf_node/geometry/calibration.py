@@ -100,6 +100,7 @@ def from_matrices(
     return _cropped(whole, roi_offset, roi_size, binning)
 
 
+@functools.lru_cache(maxsize=4)
 def stereo_camera(
     left: Calibration, right: Calibration, shape: Tuple[int, ...], baseline: float = 0.0
 ) -> Camera:

@@ -3,6 +3,7 @@
 import functools
 from typing import Any, List
 
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from ..errors import InputError
@@ -54,10 +55,10 @@ class CameraFeed:
 
     def _resolved(self, topic: str) -> str:
         """With remaps applied. Foxy has no call for this."""
-        node = self._receiver.node
-        probe = node.create_subscription(CompressedImage, topic, lambda _: None, 1)
+        qos = QoSProfile(depth=1)
+        probe = self._receiver.subscribe(CompressedImage, topic, lambda _: None, qos, raw=True)
         name = probe.topic_name
-        node.destroy_subscription(probe)
+        self._receiver.unsubscribe(probe)
         return name
 
     def _on_image(self, side: int, message: Any) -> None:

@@ -1,10 +1,10 @@
-"""The node. It receives on the main thread; matching, publishing and the preview have one each."""
+"""The node. It receives on the main thread. Frames, the preview and the services have one each."""
 
 import queue
 import threading
 import time
 import traceback
-from typing import Callable, List, NamedTuple, Optional
+from typing import Callable, Optional
 
 from rclpy.node import Node
 
@@ -28,13 +28,6 @@ _REPORT_PERIOD = 1.0
 _PREVIEW_REST = 4  # times as long as it took to draw and send, which leaves the CPU to the matcher
 
 
-class _Matched(NamedTuple):
-    frame: Frame
-    topics: List[str]
-    frame_time: float  # seconds
-    arrived: float
-
-
 class StereoConfNode(Node):
     def __init__(self, stopping: threading.Event) -> None:
         super().__init__("stereo_conf_node", automatically_declare_parameters_from_overrides=True)
@@ -47,11 +40,9 @@ class StereoConfNode(Node):
         self._receiver = Receiver(self)
         self._feed = CameraFeed(self._receiver, self._live, self._mailbox, self._health)
         self._outputs, self._diagnostics = Outputs(self), Diagnostics(self)
-        # None ends the thread that reads the queue.
-        self._matched: "queue.Queue[Optional[_Matched]]" = queue.Queue(maxsize=1)
-        self._to_draw: "queue.Queue[Optional[Frame]]" = queue.Queue()
+        self._to_draw: "queue.Queue[Optional[Frame]]" = queue.Queue()  # None ends its thread
         self._drawing = False
-        self.workers = [self._start(work) for work in (self._match, self._publish, self._draw)]
+        self.workers = [self._start(work) for work in (self._match, self._draw, self._serve)]
 
     def run(self) -> None:
         """Until `stopping` is set. It keeps the steady clock, as simulated time may halt."""
@@ -93,7 +84,6 @@ class StereoConfNode(Node):
             self._match_until_stopped(Processor(self._live.current.settings))
         finally:
             self._to_draw.put(None)
-            self._matched.put(None)
 
     def _match_until_stopped(self, processor: Processor) -> None:
         self.get_logger().info(f"matching on {processor.matcher.engine.description}")
@@ -114,7 +104,10 @@ class StereoConfNode(Node):
             frame = processor.process(
                 job.pair, job.calibrations, parameters, outputs, self._feed.image_topic
             )
-            self._matched.put(_Matched(frame, topics, time.monotonic() - started, job.arrived))
+            # Publishing holds the GIL, so a thread of its own would only add a hand-over.
+            self._outputs.publish(frame, topics, parameters.settings)
+            finished = time.monotonic()
+            self._health.note_frame(frame, finished - started, finished - job.arrived)
             if previewing and frame.left is not None:
                 self._drawing = True
                 self._to_draw.put(frame)
@@ -125,10 +118,10 @@ class StereoConfNode(Node):
                 rectified = frame.result.rectified
                 self.get_logger().info(describe_images(rectified))
 
-    def _publish(self) -> None:
-        for frame, topics, frame_time, arrived in iter(self._matched.get, None):
-            self._outputs.publish(frame, topics, self._live.current.settings)
-            self._health.note_frame(frame, frame_time, time.monotonic() - arrived)
+    def _serve(self) -> None:
+        # The rest keeps a fast /clock, which only stamps the diagnostics, from taking the CPU.
+        while self._receiver.serve():
+            self.stopping.wait(_POLL)
 
     def _draw(self) -> None:
         for frame in iter(self._to_draw.get, None):

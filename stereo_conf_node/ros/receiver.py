@@ -34,6 +34,8 @@ class Receiver:
         self._group = _HiddenFromExecutor() if _WaitSet else None
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
+        self._wait_set: Any = None  # it has room for the subscriptions that there were
+        self._closed = False
 
     def subscribe(
         self, kind: Any, topic: str, callback: Callable[[Any], None], qos: QoSProfile, raw: bool
@@ -44,6 +46,7 @@ class Receiver:
             kind, topic, callback, qos, callback_group=self._group, event_callbacks=quiet, raw=raw
         )
         self._subscriptions.append(subscription)
+        self._wait_set = None
         return subscription
 
     def unsubscribe(self, subscription: Any) -> None:
@@ -54,31 +57,38 @@ class Receiver:
         self.node.destroy_subscription(subscription)
 
     def spin(self, seconds: float) -> None:
-        """Delivers messages for this long, and answers a service call if one waits."""
+        """Delivers messages for at least this long, and at most twice as long."""
         deadline = time.monotonic() + seconds
-        wait = self._waiter() if _WaitSet and self._subscriptions else self._executor.spin_once
-        while seconds > 0:
-            wait(timeout_sec=seconds)
-            seconds = deadline - time.monotonic()
-        self._executor.spin_once(timeout_sec=0)
+        while time.monotonic() < deadline:
+            if not _WaitSet:
+                self._executor.spin_once(timeout_sec=seconds)
+            elif self._subscriptions:
+                self._deliver_next(seconds)
+            else:
+                time.sleep(seconds)
+
+    def serve(self) -> bool:
+        """For another thread: waits for a service call and answers it. False once none can come."""
+        if not _WaitSet or self._closed:
+            return False
+        self._executor.spin_once()
+        return True
 
     def close(self) -> None:
+        self._closed = True
         self._executor.shutdown()
 
-    def _waiter(self) -> Callable[..., None]:
-        others = (0, 0, 0, 0, 0)  # guard conditions, timers, clients, services and events
-        wait_set = _WaitSet(len(self._subscriptions), *others, self.node.context.handle)
-
-        def wait(timeout_sec: float) -> None:
-            wait_set.clear_entities()
-            for subscription in self._subscriptions:
-                wait_set.add_subscription(subscription.handle)
-            wait_set.wait(int(timeout_sec * 1e9))
-            for index, subscription in enumerate(self._subscriptions):
-                if wait_set.is_ready("subscription", index):
-                    self._deliver(subscription)
-
-        return wait
+    def _deliver_next(self, timeout: float) -> None:
+        if not self._wait_set:
+            others = (0, 0, 0, 0, 0)  # guard conditions, timers, clients, services and events
+            self._wait_set = _WaitSet(len(self._subscriptions), *others, self.node.context.handle)
+        self._wait_set.clear_entities()
+        for subscription in self._subscriptions:
+            self._wait_set.add_subscription(subscription.handle)
+        self._wait_set.wait(int(timeout * 1e9))
+        for index, subscription in enumerate(self._subscriptions):
+            if self._wait_set.is_ready("subscription", index):
+                self._deliver(subscription)
 
     @staticmethod
     def _deliver(subscription: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from typing import Any, NamedTuple, Tuple
+from typing import List, NamedTuple, Tuple
 
 from builtin_interfaces.msg import Time
 from rclpy.serialization import deserialize_message
@@ -13,7 +13,8 @@ from ..errors import InputError
 from ..geometry.calibration import Calibration, from_message
 
 # CDR: four bytes that give the byte order, and then the fields, each aligned to its own size.
-_PREAMBLE_BYTES, _STAMP_BYTES = 4, 8
+# A string or an array follows its length.
+_PREAMBLE_BYTES, _STAMP_BYTES, _WORD = 4, 8, 4
 
 
 class WireImage(NamedTuple):
@@ -29,25 +30,18 @@ class WireImage(NamedTuple):
 
 
 def read_image(serialised: bytes) -> WireImage:
-    fields = _Fields(serialised)
-    stamp = Time(sec=fields.number("i"), nanosec=fields.number("I"))
-    return WireImage(
-        header=Header(stamp=stamp, frame_id=fields.text()),
-        height=fields.number("I"),
-        width=fields.number("I"),
-        encoding=fields.text(),
-        is_bigendian=fields.number("B"),
-        step=fields.number("I"),
-        data=fields.byte_sequence(),
-    )
+    (sec, nanosec), frame_id, at = _read(serialised, _PREAMBLE_BYTES, "iI")
+    (height, width), encoding, at = _read(serialised, at, "II")
+    (step,), data, _ = _read(serialised, at + 1, "I")
+    header = Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=_text(frame_id))
+    return WireImage(header, height, width, _text(encoding), serialised[at], step, data)
 
 
 def read_calibration(serialised: bytes) -> Tuple[int, Calibration]:
     """A CameraInfo's stamp in nanoseconds, and what it says."""
-    fields = _Fields(serialised)
-    stamp = fields.number("i") * 1_000_000_000 + fields.number("I")
+    (sec, nanosec), _, _ = _read(serialised, _PREAMBLE_BYTES, "iI")
     preamble, rest = serialised[:_PREAMBLE_BYTES], serialised[_PREAMBLE_BYTES + _STAMP_BYTES :]
-    return stamp, _calibration(preamble + bytes(_STAMP_BYTES) + rest)
+    return sec * 1_000_000_000 + nanosec, _calibration(preamble + bytes(_STAMP_BYTES) + rest)
 
 
 @functools.lru_cache(maxsize=8)  # but for its stamp, a camera sends the same with every frame
@@ -55,28 +49,20 @@ def _calibration(serialised: bytes) -> Calibration:
     return from_message(deserialize_message(serialised, CameraInfo))
 
 
-class _Fields:
-    def __init__(self, serialised: bytes) -> None:
-        self._bytes, self._at = memoryview(serialised), _PREAMBLE_BYTES
-        self._order = "<" if serialised.startswith(b"\0\1") else ">"
+def _read(serialised: bytes, at: int, words: str) -> Tuple[List[int], memoryview, int]:
+    """Some 32-bit numbers from `at` on, the string or array after them, and where that ends."""
+    at += -at % _WORD
+    start = at + _WORD * (len(words) + 1)
+    if start <= len(serialised):
+        order = "<" if serialised[1] else ">"
+        *numbers, length = struct.unpack_from(f"{order}{words}I", serialised, at)
+        if start + length <= len(serialised):
+            return numbers, memoryview(serialised)[start : start + length], start + length
+    raise InputError(
+        f"a message from the camera is cut short at {len(serialised)} bytes: "
+        "check that its driver uses the same ROS 2 distribution"
+    )
 
-    def number(self, code: str) -> Any:
-        size = struct.calcsize(code)
-        self._at += -self._at % size
-        (value,) = struct.unpack(self._order + code, self._take(size))
-        return value
 
-    def byte_sequence(self) -> memoryview:
-        return self._take(self.number("I"))
-
-    def text(self) -> str:
-        return str(self.byte_sequence(), "utf-8", "replace").rstrip("\0")
-
-    def _take(self, size: int) -> memoryview:
-        start, self._at = self._at, self._at + size
-        if self._at > len(self._bytes):
-            raise InputError(
-                f"a message from the camera is cut short at {len(self._bytes)} bytes: "
-                "check that its driver uses the same ROS 2 distribution"
-            )
-        return self._bytes[start : self._at]
+def _text(string: memoryview) -> str:
+    return str(string, "utf-8", "replace").rstrip("\0")

@@ -1,5 +1,6 @@
 """Faults of one camera that show only over several frames."""
 
+import functools
 from typing import Optional, Sequence
 
 import cv2
@@ -11,6 +12,8 @@ _CLIPPED_SHARE = 0.99
 
 _LOOK_EVERY, _LASTING = 250_000_000, 1_000_000_000  # nanoseconds
 _TILES = (8, 6)  # across, down
+# A sample is enough. Each band gives one row of the Laplacian, from three rows at half size.
+_BANDS, _BAND_ROWS = 18, 6
 _NOISE = 4  # grey levels of the half-size image's Laplacian, which a smeared lens shows too
 _LEAST_DETAIL = 0.5  # grey levels above the noise: a plainer tile tells nothing
 _DULLER = 2.5  # times less detail than the other camera sees
@@ -86,11 +89,18 @@ def _detail(image: np.ndarray) -> np.ndarray:
 
     Sorting discounts parallax, which puts a plain thing in different tiles of the two views.
     """
-    height, width = (max(side // 2, 1) for side in image.shape)
-    half = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-    contrast = cv2.convertScaleAbs(cv2.Laplacian(half, cv2.CV_16S))
-    above_noise = cv2.subtract(contrast, np.full_like(contrast, _NOISE)).astype(np.float32)
+    bands = image[_band_rows(len(image))]
+    half_size = max(image.shape[1] // 2, 1), len(bands) // 2
+    half = cv2.resize(bands, half_size, interpolation=cv2.INTER_AREA)
+    middles = cv2.Laplacian(half, cv2.CV_32F)[1 :: _BAND_ROWS // 2]
+    above_noise = np.maximum(np.abs(middles) - _NOISE, 0)
     return np.sort(cv2.resize(above_noise, _TILES, interpolation=cv2.INTER_AREA))
+
+
+@functools.lru_cache(maxsize=2)
+def _band_rows(height: int) -> np.ndarray:
+    tops = np.linspace(0, max(height - _BAND_ROWS, 0), _BANDS).astype(int)
+    return np.minimum(tops[:, None] + np.arange(_BAND_ROWS), height - 1).ravel()
 
 
 def _dull_share(detail: np.ndarray, other: np.ndarray) -> float:

@@ -117,10 +117,11 @@ def _pixels(message: Any, encoding: _Encoding, name: str) -> np.ndarray:
             f"{name} has {len(message.data)} bytes and a step of {step}, too few for "
             f"{width}x{height} {message.encoding}: fix the publisher's step and data"
         )
-    dtype = np.dtype(f"{'>' if message.is_bigendian else '<'}u{encoding.bytes_each}")
-    rows = np.frombuffer(message.data, np.uint8, step * height).reshape(height, step)
-    pixels = np.ascontiguousarray(rows[:, :row_bytes]).view(dtype)
-    return pixels.astype(dtype.newbyteorder("="), copy=False)
+    rows = np.ndarray((height, row_bytes), np.uint8, message.data, strides=(step, 1))
+    if encoding.bytes_each == 1:
+        return rows
+    pixels = np.ascontiguousarray(rows).view(">u2" if message.is_bigendian else "<u2")
+    return pixels.astype(np.uint16, copy=False)
 
 
 def _grey(rows: np.ndarray, label: str, name: str) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What every CUDA stage needs: the device, the compiled kernels and the program's tables."""
 
 import functools
-from typing import Any, Tuple
+from typing import Any, Callable, Tuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from . import source as s
 from .device import Buffer, CupyDevice
 
 TILE_BLOCK = (s.WARP, s.TILE_ROWS)
+Launch = Callable[..., None]
 
 
 class Gpu:
@@ -23,6 +24,13 @@ class Gpu:
             self.heads = [self.constant(of_scale) for of_scale in program.heads]
             self.level_confidence = self.constant(LEVEL_CONFIDENCE)
             device.wait()
+
+    def launch(
+        self, name: str, grid: Tuple[int, ...], block: Tuple[int, ...], fixed: Tuple[Any, ...]
+    ) -> Launch:
+        """A kernel with all but its first arguments worked out, which saves a slow CPU's time."""
+        kernel = self.kernels[name]
+        return lambda *first: kernel(grid, block, first + fixed)
 
     def allocate(self, count: int, dtype: Any) -> Buffer:
         return self.device.allocate(count * np.dtype(dtype).itemsize)

@@ -1,6 +1,6 @@
 """Buffers and launches of describe.cu, twins.cu, columns.cu, rows.cu and verify.cu."""
 
-from typing import NamedTuple
+from typing import List, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .. import constants as c
 from ..engine import Geometry, blocks
 from . import source as s
 from .device import Buffer
-from .gpu import TILE_BLOCK, Gpu, size_of, tiles
+from .gpu import TILE_BLOCK, Gpu, Launch, size_of, tiles
 from .images import Images
 
 _PAIR = np.dtype("V8")
@@ -28,7 +28,7 @@ class Search:
     """The sizes follow `Frame` in common.cuh."""
 
     def __init__(self, gpu: Gpu, geometry: Geometry) -> None:
-        self._gpu, self._geometry, self._size = gpu, geometry, size_of(geometry)
+        self._gpu, self._geometry = gpu, geometry
         rows, columns = geometry.rows, geometry.columns
         self._pairs = 2 * blocks(geometry.candidates, 4)
         self._slots = 2 * (columns + self._pairs + 1)
@@ -51,40 +51,52 @@ class Search:
         self._strips = blocks(rows, c.STRIP_ROWS), blocks(columns, c.STRIP_CELLS)
         self.strips = gpu.allocate(int(np.prod(self._strips)), np.uint32)
         self.tallies = gpu.allocate(c.TALLY_HISTOGRAM + c.RANKS, np.uint32)
+        self._launches = self._plan()
 
     def __call__(self, images: Images) -> Matches:
-        kernels, weights = self._gpu.kernels, self._gpu.weights
-        rows, columns = self._geometry.rows, self._geometry.columns
+        describe, *others = self._launches
+        describe(images.pixels)
+        for launch in others:
+            launch()
+        return Matches(images, self.cells, self.own_cues, self.strips, self.tallies)
+
+    def _plan(self) -> List[Launch]:
+        gpu, rows, columns = self._gpu, self._geometry.rows, self._geometry.columns
+        size, max_disparity = size_of(self._geometry), np.int32(self._geometry.max_disparity)
         descriptors = self.words, self.gradients, self.greys
-        max_disparity = np.int32(self._geometry.max_disparity)
-        kernels["describe"](
+        strip_rows, strip_columns = self._strips
+        describe = gpu.launch(
+            "describe",
             (blocks(self._slots, s.DESCRIBE_SLOTS), blocks(self._described_rows, s.DESCRIBE_ROWS)),
             (s.DESCRIBE_THREADS,),
-            (images.pixels, *descriptors, self.tallies, *self._size, max_disparity),
+            (*descriptors, self.tallies, *size, max_disparity),
         )
-        strip_rows, strip_columns = self._strips
-        kernels["find_twins"](
+        find_twins = gpu.launch(
+            "find_twins",
             (strip_columns, blocks(strip_rows, s.TILE_ROWS)),
             TILE_BLOCK,
-            (*descriptors, self.strips, *self._size),
+            (*descriptors, self.strips, *size),
         )
-        kernels["filter_columns"](
+        filter_columns = gpu.launch(
+            "filter_columns",
             (self._tiles, blocks(rows, self._band_rows), self._slicing.slices),
             (self._slicing.column_threads,),
-            (*descriptors, weights, self.volume, *self._size, np.int32(self._band_rows)),
+            (*descriptors, gpu.weights, self.volume, *size, np.int32(self._band_rows)),
         )
-        kernels["reduce_rows"](
+        reduce_rows = gpu.launch(
+            "reduce_rows",
             (rows,),
             (self._slicing.row_threads,),
-            (self.volume, self.greys, weights, self.entering, self.peaks, self.keys, *self._size),
+            (self.volume, self.greys, gpu.weights, self.entering, self.peaks, self.keys, *size),
         )
         results = self.cells, self.own_cues, self.tallies
-        kernels["verify"](
+        verify = gpu.launch(
+            "verify",
             tiles(rows + 2 * s.MARGIN, columns + 2 * s.MARGIN),
             TILE_BLOCK,
-            (self.peaks, self.keys, *descriptors, *results, *self._size, max_disparity),
+            (self.peaks, self.keys, *descriptors, *results, *size, max_disparity),
         )
-        return Matches(images, self.cells, self.own_cues, self.strips, self.tallies)
+        return [describe, find_twins, filter_columns, reduce_rows, verify]
 
 
 def _band_rows(rows: int, strips: int, multiprocessors: int) -> int:
