@@ -18,7 +18,7 @@ def outcomes(scene: Scene, refine: str, smoothness: float) -> np.ndarray:
     matcher = Matcher(num_disparities=scene.num_disparities, refine=refine, smoothness=smoothness)
     trace = Trace(matcher)
     result = trace.match(scene.left, scene.right)
-    moves = relabel(trace.values["search"][-1].volume, matcher.settings)[1]
+    moves = relabel(trace.values["search"][0].volume, matcher.settings)[1]
     y, x = np.nonzero(np.isfinite(result.disparity + scene.truth))
     right = np.abs(result.disparity - scene.truth) <= 1
     return np.stack([right[y, x], result.certified[y, x], moves[y // 2, x // 2]])

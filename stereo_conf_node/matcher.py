@@ -121,12 +121,13 @@ class Matcher:
 
 def grade_scales(engine: Engine, images: Any) -> List[Any]:
     """Match at each scale, and fuse each into the next finer one. The full size comes first."""
-    scales = [images]
+    scales = [engine.search(images)]  # the longest stage starts first, and runs beside the others
     while len(scales) < engine.program.scales:
-        scales.append(engine.shrink(scales[-1]))
+        images = engine.shrink(images)
+        scales.append(engine.search(images))
     grades, coarser = [], None
-    for pair in reversed(scales):
-        coarser = engine.grade(engine.search(pair), coarser)
+    for matches in reversed(scales):
+        coarser = engine.grade(matches, coarser)
         grades.append(coarser)
     return grades[::-1]
 

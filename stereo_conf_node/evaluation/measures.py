@@ -54,6 +54,7 @@ def read_curves(scene: Scene, filter_strength: float = 1.0) -> Curves:
     engine = VolumeEngine(program._replace(weights=smoothing_weights(filter_strength)))
     with engine.frame(scene.left.shape) as geometry:
         matches = engine.search(engine.load(geometry, scene.left, scene.right))
+        engine.wait()
     scores = 1 - 2 * np.partition(matches.volume, 1)[..., :2] / _ALL_BITS
     failed = matches.plane(matches.cells.flags) & c.REVERSE_FAILED != 0
     disparity = matches.plane(matches.cells.disparity) / c.CELL_STEPS

@@ -18,7 +18,7 @@ FLAGS = dict(failed=c.REVERSE_FAILED, near_end=c.AT_NEAR_END, flat=c.FLAT)
 def found_by(trace, engine):
     """For each scale, the coarsest first: stage -> name -> array."""
     read = on_the_cpu if engine.name == "cpu" else functools.partial(on_a_gpu, engine)
-    return list(map(read, trace.values["search"], trace.values["grade"]))
+    return list(map(read, reversed(trace.values["search"]), trace.values["grade"]))
 
 
 def on_the_cpu(matches, _):

@@ -1,4 +1,4 @@
-"""The stages on the CPU. Each has finished when it returns."""
+"""The stages on the CPU. `search` ends in `grade`; the others have finished when they return."""
 
 import contextlib
 from typing import AbstractSet, Iterator, Optional, Tuple
@@ -39,6 +39,8 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
                 "there is too little memory to match a {1}x{0} pair: stop other programs, or "
                 "lower the resolution or num_disparities".format(*shape)
             ) from error
+        finally:
+            self._workers.end_frame()
 
     def load(self, geometry: Geometry, left: np.ndarray, right: np.ndarray) -> Images:
         return self.workspace(Loading, geometry)(left, right)
@@ -69,6 +71,9 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
 
     def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
         return self.workspace(Emission, cut.grades.matches.images.geometry)(cut, projection, wanted)
+
+    def wait(self) -> None:
+        self._workers.finish()
 
 
 class FindingsEngine(CpuEngine):

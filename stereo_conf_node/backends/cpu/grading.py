@@ -65,10 +65,11 @@ class Grading:
                 np.zeros((strips, STRIP_SUMS), np.int16),
                 np.zeros(c.RANKS, np.int32),
             )
-            for start, stop in workers.bands(geometry.rows)
+            for start, stop in workers.bands(geometry.rows, geometry.scale)
         ]
 
     def __call__(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
+        matches.job.finish()
         geometry, tallies = matches.images.geometry, sum(band.tallies for band in matches.bands)
         found = matches.cells, matches.curve_cues, matches.strips, tallies
         above = (coarser.matches if coarser else matches).cells, self._coarse, bool(coarser)

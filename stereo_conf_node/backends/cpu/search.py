@@ -15,9 +15,11 @@ from .images import Images
 from .simd import LANES, lane_numbers
 from .twins import STRIP_VALUES, find_twins
 from .verify import verify_row
-from .workers import Workers
+from .workers import Job, Workers
 
 LaneBlocks = Tuple[Tuple[int, ...], Tuple[int, ...]]  # for `lane_numbers`: a slice's, a curve's
+# By the number of scales: searching and grading the coarser ones, against the full-size search.
+_COARSER_WORK = (0.0, 0.55, 0.72)
 
 
 class Matches(NamedTuple):
@@ -26,6 +28,7 @@ class Matches(NamedTuple):
     curve_cues: np.ndarray  # uint8 (row, cue, column)
     strips: np.ndarray  # uint8 (row, column, value); see twins.py
     bands: List[Band]
+    job: Job  # nothing may be read until it has finished
 
     def plane(self, plane: np.ndarray) -> np.ndarray:
         """A view of one of the cells' planes, without its margins."""
@@ -46,7 +49,9 @@ class Search:
         self._cues = aligned((rows, LAST_CURVE_CUE + 1, pitch), np.uint8)
         strips = blocks(rows, c.STRIP_ROWS), blocks(geometry.columns, c.STRIP_CELLS)
         self._strips = np.zeros((*strips, STRIP_VALUES), np.uint8)
-        self._bands = [band_buffers(geometry, start, stop) for start, stop in workers.bands(rows)]
+        busy = _COARSER_WORK[workers.program.scales - 1] if geometry.scale == 0 else 0.0
+        bands = workers.bands(rows, geometry.scale, busy)
+        self._bands = [band_buffers(geometry, start, stop) for start, stop in bands]
         self._lane_blocks = (
             (0,) * blocks(slice_width(geometry), LANES),
             (0,) * blocks(geometry.candidates, LANES),
@@ -55,8 +60,8 @@ class Search:
     def __call__(self, images: Images) -> Matches:
         geometry, weights = images.geometry, self._workers.program.weights
         rest = (images.pixels, weights, self._lane_blocks, self._cells, self._cues, self._strips)
-        self._workers.each(lambda band: _search(geometry, band, *rest), self._bands)
-        return Matches(images, self._cells, self._cues, self._strips, self._bands)
+        job = self._workers.start(lambda band: _search(geometry, band, *rest), self._bands)
+        return Matches(images, self._cells, self._cues, self._strips, self._bands, job)
 
 
 class VolumeSearch(Search):
@@ -83,6 +88,8 @@ def _search(
     strips: np.ndarray,
 ) -> None:
     band.tallies[:] = 0
+    if band.start == band.stop:
+        return
     first = band.start - c.VERTICAL_REACH
     for newest in range(first, band.stop + c.VERTICAL_REACH):
         row = newest - c.VERTICAL_REACH
