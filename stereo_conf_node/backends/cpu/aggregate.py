@@ -79,11 +79,14 @@ def match_row(
         raw[:] = c.OFF_IMAGE_COST
         return
     for x in range(geometry.columns):
-        cost = _cost(descriptors, newest % RING, 2 * x, lanes)
-        if 2 * x < geometry.max_disparity or 2 * x - geometry.min_disparity >= geometry.width:
+        store(raw, (x, 0), _cost(descriptors, newest % RING, 2 * x, lanes))
+    # Between these columns, every candidate lies on the right image.
+    start = min(max((geometry.max_disparity + 1) // 2, 0), geometry.columns)
+    stop = max((geometry.width + geometry.min_disparity + 1) // 2, start)
+    for edge in (range(start), range(stop, geometry.columns)):
+        for x in edge:
             on_image = load_like(descriptors.on_image, (2 * x,), lanes) != 0
-            cost = where(on_image, cost, c.OFF_IMAGE_COST)
-        store(raw, (x, 0), cost)
+            store(raw, (x, 0), where(on_image, load_like(raw, (x, 0), lanes), c.OFF_IMAGE_COST))
 
 
 @inline

@@ -127,6 +127,9 @@ def _grade(
     for row in range(band.start, band.stop):
         kept = row % len(band.findings.cues)
         cues, inheritance = band.findings.cues[kept], band.findings.inheritance[kept]
+        for cue in range(_CURVE_CUES):  # in the order of memory, which the CPU then fetches ahead
+            for x in range(0, geometry.columns, LANES):
+                store(cues, (cue, x), load(curve_cues, (row, cue, x)))
         frame_cues(geometry, tallies, cues)
         if row == band.start or row % c.STRIP_ROWS == 0:
             sum_strips(strips, row // c.STRIP_ROWS, band.strip_sums)
@@ -134,8 +137,6 @@ def _grade(
         if has_coarser:
             inherit_row(geometry, coarse, row, cells, coarser, inheritance)
         for x in range(0, geometry.columns, LANES):
-            for cue in range(_CURVE_CUES):
-                store(cues, (cue, x), load(curve_cues, (row, cue, x)))
             own, flat = survey(row, x, cells, band.column_sums, band.strip_sums, cues)
             store(band.findings.own, (kept, x), own)
             flags = load(cells.flags, (row, MARGIN + x))

@@ -38,22 +38,28 @@ def _gather(geometry: Geometry, row: int, band: Band) -> None:
     peak, rivals, reverse, claims = band.winners
     curves = band.curves.aggregated[row % len(band.curves.aggregated)]
     raw = band.curves.raw[row % RAW_ROWS]
+    right_greys, last = band.descriptors.grey[RIGHT, row % RING], geometry.candidates - 1
     claims[:] = c.NO_KEY
     for x in range(geometry.columns):
         winner = np.intp(peak[CANDIDATE, x])
         slot = 2 * x + winner
         claims[slot + 1] = min(claims[slot + 1], np.uint32(peak[BEST, x] << c.KEY_BITS | winner))
         peak[BELOW, x] = curves[x, max(winner - 1, 0)]
-        peak[ABOVE, x] = curves[x, min(winner + 1, geometry.candidates - 1)]
-        peak[RIGHT_GREY, x] = band.descriptors.grey[RIGHT, row % RING, slot]
+        peak[ABOVE, x] = curves[x, np.uintp(min(winner + 1, last))]
+        peak[RIGHT_GREY, x] = right_greys[slot]
         before = np.intp(raw[x, max(winner - c.EVIDENCE_REACH, 0)])
-        after = raw[x, min(winner + c.EVIDENCE_REACH, geometry.candidates - 1)]
+        after = raw[x, np.uintp(min(winner + c.EVIDENCE_REACH, last))]
         peak[EVIDENCE, x] = before + after - 2 * raw[x, winner]
-    for x in range(geometry.columns):
-        slot = 2 * x + np.intp(peak[CANDIDATE, x])
-        rivals[_REVERSE, x] = min(reverse[slot], reverse[slot + 1], reverse[slot + 2])
+    # Each slot takes in its neighbours, in place: a vector reads all that it overwrites first.
+    for slot in range(0, 2 * geometry.columns + geometry.candidates, LANES):
+        before, after = load(reverse, (slot,)), load(reverse, (slot + 2,))
+        store(reverse, (slot,), min(min(before, after), load(reverse, (slot + 1,))))
         # A claim one slot away takes one of the cell's two columns, so it needs one on each side.
-        rivals[_CLAIM, x] = min(claims[slot + 1], max(claims[slot], claims[slot + 2]))
+        before, after = load(claims, (slot,)), load(claims, (slot + 2,))
+        store(claims, (slot,), min(max(before, after), load(claims, (slot + 1,))))
+    for x in range(geometry.columns):
+        at = np.uintp(2 * x + np.intp(peak[CANDIDATE, x]))
+        rivals[_REVERSE, x], rivals[_CLAIM, x] = reverse[at], claims[at]
 
 
 @inline
