@@ -9,7 +9,6 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Dict, List
 
-import cv2
 import numpy as np
 
 from stereo_conf_node import Matcher
@@ -20,13 +19,6 @@ from stereo_conf_node.formats.files import read_grey
 from stereo_conf_node.presentation.text_table import as_text
 
 OURS, CAMERA = "this node", "the camera"
-THIN_WIDTH, THIN_STEP = 13, 3  # pixels across, and of disparity before the background
-
-
-def is_thin(truth: np.ndarray) -> np.ndarray:
-    window, known = np.ones((1, THIN_WIDTH), np.uint8), np.nan_to_num(truth)
-    background = cv2.morphologyEx(known, cv2.MORPH_OPEN, window)
-    return (cv2.erode(known, window) > 0) & (known - background > THIN_STEP)
 
 
 def main() -> None:
@@ -43,7 +35,7 @@ def main() -> None:
             (SGBM, sgbm_disparity(scene.left, scene.right, scene.num_disparities)),
         ):
             parts[name].append(np.abs(disparity - scene.truth)[known])
-        parts["thin"].append(is_thin(scene.truth)[known])
+        parts["thin"].append(scene.thin()[known])
 
     errors = {name: np.concatenate(each) for name, each in parts.items()}
     thin, table = errors.pop("thin"), {}

@@ -30,19 +30,6 @@ BINS = interpolation(layout.KNOTS).argmax(axis=1).astype(np.uint8)  # each level
 SIDE = len(layout.KNOTS)
 SAMPLES = 150_000  # of each half, for each task
 DAMPING = 100.0
-# These pairs say what fusion is for, though some of them matter in few scenes.
-FUSION_START = [
-    (Cue.OWN_LEVEL, Cue.COARSE_VOTE),
-    (Cue.COARSE_LEVEL, Cue.OWN_VOTE),
-    (Cue.COARSE_SAFETY, Cue.GAP),
-    (Cue.COARSE_LEVEL, Cue.BEYOND),
-    (Cue.COARSE_SAFETY, Cue.COARSE_MISMATCH),
-    (Cue.OWN_LEVEL, Cue.ANY_PERIODICITY),
-    (Cue.ALIAS_RISK, Cue.TWIN_DIP),
-    (Cue.MID_TEXTURE, Cue.COARSE_LEVEL),
-    (Cue.TWIN_GREY, Cue.TWIN_MARGIN),
-    (Cue.COARSE_SPREAD, Cue.BEYOND),
-]
 HEAD_WEIGHTS = {Head.OWN: 2, Head.OWN_SAFETY: 0.6, Head.INHERITED: 1, Head.INHERITED_SAFETY: 0.3}
 
 
@@ -126,7 +113,7 @@ def choose_fusion(halves: List[List[Lesson]], model: Model, count: int) -> List[
         for head, samples in fusion_samples(half, model, case).items():
             if case.scale == 0 or head in (Head.OWN, Head.INHERITED):
                 tasks.setdefault((case, head), []).append(Half(samples, HEAD_WEIGHTS[head]))
-    return choose(list(tasks.values()), list(Cue), FUSION_START, count)
+    return choose(list(tasks.values()), list(Cue), list(layout.CORE_FUSION_TABLES), count)
 
 
 def show(name: str, pairs: List[Pair]) -> None:

@@ -40,7 +40,7 @@ def run_stages(engine: Engine, warp: Optional[Warp]) -> Dict[str, float]:
     with engine.frame(PAIR[0].shape) as geometry:
         images = engine.load(geometry, *PAIR)
         images = timed(engine.resample, images, warp) if warp else images
-        grades = engine.grade(engine.search(images))
+        grades = engine.grade(engine.search(images), None)
         timed(engine.probe, timed(engine.confine, grades, warp) if warp else grades)
         engine.wait()
     return spent

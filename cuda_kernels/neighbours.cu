@@ -22,7 +22,7 @@ struct WideSums {
 
 // The sums over the 3x3 strips around one.
 struct StripSums {
-  u32 cost, dip, grey, periodicity;
+  u32 cost, dip, grey, periodicity, unique_detail;
   int risk;  // dip less cost, in the worst of the three rows
 };
 
@@ -39,7 +39,7 @@ struct Surroundings {
 
   // Every thread of the block calls this, for its own cell.
   INLINE void stage(const Frame& frame, const Cell* __restrict__ plane,
-                    const u32* __restrict__ strips, const u32* tallies, int row, int column) {
+                    const Twin* __restrict__ strips, const u32* tallies, int row, int column) {
     const int last_row = frame.rows + 2 * MARGIN - 1;
     const auto cell_at = [&](int y, int x) {
       return fetch(plane, mad16(min(y, last_row), frame.cell_pitch, min(x, frame.cell_pitch - 1)));
@@ -78,17 +78,19 @@ struct Surroundings {
     __syncthreads();
   }
 
-  INLINE void sum_strips(const Frame& frame, const u32* __restrict__ strips) {
+  INLINE void sum_strips(const Frame& frame, const Twin* __restrict__ strips) {
     const int y = blockIdx.y * (GRADE_ROWS / STRIP_ROWS) + threadIdx.x / STRIPS_ACROSS;
     const int x = blockIdx.x * STRIPS_ACROSS + threadIdx.x % STRIPS_ACROSS;
-    StripSums sums = {0, 0, 0, 0, -3 * int(Twin::Cost::MAX)};
+    StripSums sums = {0, 0, 0, 0, 0, -3 * int(Twin::Cost::MAX)};
 #pragma unroll
     for (int dy = -1; dy <= 1; ++dy) {
       const u32 line = mad16(min(max(y + dy, 0), frame.strip_rows - 1), frame.strip_columns);
       int cost = 0, dip = 0;
 #pragma unroll
       for (int dx = -1; dx <= 1; ++dx) {
-        const u32 twin = strips[line + min(max(x + dx, 0), frame.strip_columns - 1)];
+        const Twin strip = fetch(strips, line + min(max(x + dx, 0), frame.strip_columns - 1));
+        const u32 twin = strip.likeness;
+        sums.unique_detail += strip.unique_detail;
         cost += Twin::Cost::of(twin), dip += Twin::Dip::of(twin);
         sums.grey += Twin::Grey::of(twin), sums.periodicity += Twin::Periodicity::of(twin);
       }
@@ -182,6 +184,7 @@ struct Survey {
 
   INLINE void lines() {
     u32 left = 0, right = 0, column = 0;
+    int side = TEXTURE_SIDE_ZERO;
     u32 evidence = Cell::Evidence::of(own.traits), texture = Cell::Texture::of(own.traits);
 #pragma unroll
     for (int step = 1; step <= LINE_REACH; ++step) {
@@ -190,12 +193,14 @@ struct Survey {
       const u32 one = at(0, -step).traits, other = at(0, step).traits;
       evidence += Cell::Evidence::of(one) + Cell::Evidence::of(other);
       texture += Cell::Texture::of(one) + Cell::Texture::of(other);
+      if (step <= SIDE_REACH) side += Cell::Texture::of(other) - Cell::Texture::of(one);
     }
     SET_CUE(LEFT_SUPPORT, Cell::Strength::sum_of(left));
     SET_CUE(RIGHT_SUPPORT, Cell::Strength::sum_of(right));
     SET_CUE(COLUMN_SUPPORT, Cell::Strength::sum_of(column));
     SET_CUE(ROW_EVIDENCE, evidence);
     SET_CUE(ROW_TEXTURE, texture);
+    SET_CUE(TEXTURE_SIDE, max(side, 0));
     const int sides = max(min(disparity_at(0, -RIDGE_NEAR), disparity_at(0, -RIDGE_FAR)),
                           min(disparity_at(0, RIDGE_NEAR), disparity_at(0, RIDGE_FAR)));
     SET_CUE(RIDGE, max(disparity - sides + RIDGE_ZERO, 0));
@@ -256,6 +261,7 @@ struct Survey {
     SET_CUE(FAR_AGREEMENT, half_of<LOW>(agreeing));
     SET_CUE(FAR_COST, cost);
     SET_CUE(FAR_REPETITION, Cell::Repetition::sum_of(traits));
+    SET_CUE(SLANT, __sad(disparity_at(FAR_STRIDE, 0), disparity_at(-FAR_STRIDE, 0), 0));
     return cost;
   }
 
@@ -275,6 +281,7 @@ struct Survey {
     SET_CUE(TWIN_MARGIN, max(margin + TWIN_MARGIN_ZERO, 0));
     SET_CUE(TWIN_GREY, sums.grey);
     SET_CUE(PERIODICITY, sums.periodicity);
+    SET_CUE(UNIQUE_DETAIL, sums.unique_detail);
     SET_CUE(ALIAS_RISK, max(sums.risk + (far_cost >> ROW_GAIN_SHIFT) + ALIAS_RISK_ZERO, 0));
   }
 };

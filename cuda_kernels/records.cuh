@@ -72,7 +72,9 @@ static_assert(RANKS <= Grade::Rank::MAX &&
               "a grade's values fit their fields");
 
 // How a strip of the left image resembles the rest of its row; see the TWIN cues.
-struct Twin {
+struct __align__(8) Twin {
+  u32 likeness, unique_detail;
+
   using Cost = Field<0, 8>;
   using Dip = Field<8, 8>;
   using Grey = Field<16, 8>;

@@ -152,7 +152,7 @@ def program_for(settings: Settings, model: Optional[Model] = None) -> Program:
         settings.num_disparities,
         smoothing_weights(),
         model.cue_pairs,
-        model.dense_logits(),
+        model.dense_logits(settings.scales),
         model.fusion_pairs,
         model.dense_heads(settings.scales),
     )

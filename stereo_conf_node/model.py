@@ -1,7 +1,7 @@
 """The confidence model: logits that are sums of small tables, each over two cues.
 
-`logits` grades a scale's own answer. `fusion` then weighs that against the answer inherited from
-the next coarser scale, and judges whether either may be a ghost; see `cues.Head`.
+`logits` and `safeties` grade a scale's own answer: is it right, and is it no ghost? `fusion` then
+corrects both, and asks the same of the answer inherited from the next coarser scale.
 """
 
 import functools
@@ -50,21 +50,19 @@ class Model(NamedTuple):
     knots: Sequence[int]  # the cue levels at which a table has values; it is bilinear between
     cue_pairs: np.ndarray  # int32 (tables, 2)
     logits: np.ndarray  # (tables, knots, knots), in whole 1/LOGIT_STEPS
+    safeties: Dict[Case, np.ndarray]  # likewise: these tables' part of Head.OWN_SAFETY
     fusion_knots: Sequence[int]
     fusion_pairs: np.ndarray
     fusion: Dict[Case, np.ndarray]  # (Head, tables, knots, knots)
 
-    def dense_logits(self) -> np.ndarray:
+    def dense_logits(self, scales: int) -> np.ndarray:
         """The tables at every level, as the kernels read them."""
-        return _dense(self.logits, self.knots).astype(np.int16)
+        both = [[self.logits, self.safeties[case]] for case in cases(scales)]
+        return _lifted(_dense(np.array(both), self.knots))
 
     def dense_heads(self, scales: int) -> np.ndarray:
-        """Likewise. No entry is negative, and a head's entries add up to HEAD_ZERO + its logit."""
-        dense = np.stack([_dense(self.fusion[case], self.fusion_knots) for case in cases(scales)])
-        lifts = np.abs(dense).max(axis=-1, keepdims=True)
-        dense += lifts
-        dense[:, :, 0] += c.HEAD_ZERO - lifts.sum(axis=2)
-        return np.ascontiguousarray(np.moveaxis(dense, 1, -1), np.uint16)
+        heads = [self.fusion[case] for case in cases(scales)]
+        return _lifted(_dense(np.array(heads), self.fusion_knots))
 
     def to_json(self) -> str:
         def lines(pairs: np.ndarray, logits: Sequence[Dict[str, Any]]) -> str:
@@ -72,7 +70,13 @@ class Model(NamedTuple):
             tables = [{"cues": pair, **values} for pair, values in zip(names, logits)]
             return ",\n".join(json.dumps(table, separators=(",", ":")) for table in tables)
 
-        own = [{"logits": table.tolist()} for table in self.logits]
+        own = [
+            {
+                "logits": logits.tolist(),
+                **{case.name: self.safeties[case][table].tolist() for case in ALL_CASES},
+            }
+            for table, logits in enumerate(self.logits)
+        ]
         fused = [
             {case.name: self.fusion[case][case.heads, table].tolist() for case in ALL_CASES}
             for table in range(len(self.fusion_pairs))
@@ -109,6 +113,14 @@ def _dense(logits: np.ndarray, knots: Sequence[int]) -> np.ndarray:
     return dense.reshape(*dense.shape[:-2], -1)
 
 
+def _lifted(dense: np.ndarray) -> np.ndarray:
+    """Heads last. No entry is negative, and a head's entries add up to HEAD_ZERO + its logit."""
+    lifts = np.abs(dense).max(axis=-1, keepdims=True)
+    dense = dense + lifts
+    dense[:, :, 0] += c.HEAD_ZERO - lifts.sum(axis=2)
+    return np.ascontiguousarray(np.moveaxis(dense, 1, -1), np.uint16)
+
+
 @functools.lru_cache(maxsize=4)
 def _parse(content: bytes) -> Model:
     document = json.loads(content)
@@ -122,13 +134,14 @@ def _parse(content: bytes) -> Model:
     if document["format"] == 1:
         return _from_format_1(knots, pairs, logits)
 
-    fused, fusion = document["fusion"], {}
+    fused, safeties, fusion = document["fusion"], {}, {}
     for case in ALL_CASES:
+        safeties[case] = _checked([table[case.name] for table in tables], knots, _MAX_SUM)
         fusion[case] = heads = np.zeros((len(Head), len(fused), len(knots), len(knots)), np.int64)
         for head in case.heads:
             given = [table[case.name][head] for table in fused]
             heads[head] = _checked(given, knots, _MAX_HEAD_SUM)
-    return Model(knots, pairs, logits, knots, _pairs(fused), fusion)
+    return Model(knots, pairs, logits, safeties, knots, _pairs(fused), fusion)
 
 
 def _pairs(tables: Sequence[Dict[str, Any]]) -> np.ndarray:
@@ -153,14 +166,16 @@ def _from_format_1(knots: Sequence[int], pairs: np.ndarray, logits: np.ndarray) 
     Wherever it favours the full-size answer, that answer keeps the model's own probability.
     """
     built_in, levels = load_model(), range(c.CUE_LEVELS)
-    fusion = {}
+    overruling = [[Cue.OWN_LEVEL, Cue.GAP]]
+    fusion_pairs = np.vstack([built_in.fusion_pairs, built_in.cue_pairs, overruling])
+    count, fusion = len(built_in.fusion_pairs), {}
     for case, heads in built_in.fusion.items():
-        dense = _dense(heads, built_in.fusion_knots).reshape(
-            len(Head), -1, len(levels), len(levels)
-        )
-        fusion[case] = dense = np.pad(dense, ((0, 0), (0, 1), (0, 0), (0, 0)), "constant")
+        dense = np.zeros((len(Head), len(fusion_pairs), len(levels) ** 2), np.int64)
+        dense[:, :count] = _dense(heads, built_in.fusion_knots)
+        dense[Head.OWN_SAFETY, count:-1] = _dense(built_in.safeties[case], built_in.knots)
+        fusion[case] = tables = dense.reshape(len(Head), -1, len(levels), len(levels))
         if case.scale == 0:
-            dense[Head.OWN] = 0
-            dense[Head.INHERITED, -1, _LIKELY:, :_SAME_ANSWER] = _OVERRULED
-    fusion_pairs = np.vstack([built_in.fusion_pairs, [Cue.OWN_LEVEL, Cue.GAP]]).astype(np.int32)
-    return Model(knots, pairs, logits, levels, fusion_pairs, fusion)
+            tables[Head.OWN] = 0
+            tables[Head.INHERITED, -1, _LIKELY:, :_SAME_ANSWER] = _OVERRULED
+    safeties = dict.fromkeys(ALL_CASES, np.zeros_like(logits))
+    return Model(knots, pairs, logits, safeties, levels, fusion_pairs.astype(np.int32), fusion)

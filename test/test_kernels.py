@@ -93,8 +93,10 @@ def test_every_cue_and_head_counts(make_matcher, tmp_path, scales, lowest):
         -250, 300, (1 + len(ALL_CASES), len(Head), len(Cue) // 2 + 1, 4, 4)
     )
     fusion = {case: values[:, : len(fused) // 2] for case, values in zip(ALL_CASES, heads)}
+    own_tables = logits[:, : len(own) // 2]
+    safeties = {case: own_tables[1 + case.scale] for case in ALL_CASES}
     model = Model(
-        knots, own.reshape(-1, 2), logits[0, : len(own) // 2], knots, fused.reshape(-1, 2), fusion
+        knots, own.reshape(-1, 2), own_tables[0], safeties, knots, fused.reshape(-1, 2), fusion
     )
     (tmp_path / "model.json").write_text(model.to_json())
     matcher = make_matcher(

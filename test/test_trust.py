@@ -139,6 +139,13 @@ def test_blinds_give_the_right_distance_or_none(period, projector):
     assert (result.trusted & (np.abs(result.disparity - frame.disparity) > 1)).mean() < 0.001
 
 
+@pytest.mark.parametrize(("distance", "period"), [(1.0, 0.025), (1.3, 0.033), (1.5, 0.045)])
+def test_a_projectors_dots_show_where_blinds_are(distance, period):
+    frame = SENSOR.capture(wall(distance, 0.005, period))
+    result = match(frame)
+    assert (result.trusted & (np.abs(result.disparity - frame.disparity) <= 1)).mean() > 0.5
+
+
 def test_no_point_floats_between_an_object_and_its_background():
     result = match(pairs.noisy(pairs.with_panel(BACKGROUND, pairs.texture(99, 99, 1), 61, 151, 22)))
     trusted = result.disparity[result.trusted]
@@ -163,7 +170,8 @@ def test_an_unseen_room_has_a_dense_and_right_cloud():
 
 
 def test_the_quantile_keeps_its_share_evenly_over_equal_points():
-    result = match(BACKGROUND, min_confidence=0, keep_fraction=0.4, sure_confidence=1)
+    equal_halves = [np.vstack([image[:120]] * 2) for image in BACKGROUND]
+    result = match(equal_halves, min_confidence=0, keep_fraction=0.4, sure_confidence=1)
     assert result.trusted.sum() / (result.confidence > 0).sum() == pytest.approx(0.4, abs=0.02)
     assert result.trusted[:120].mean() == pytest.approx(result.trusted[120:].mean(), abs=0.05)
 

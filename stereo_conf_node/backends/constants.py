@@ -121,7 +121,9 @@ MAX_EVIDENCE = 15
 STRIP_CELLS = 16
 STRIP_ROWS = 4  # cell rows that one strip stands for
 TWIN_SHIFTS = 32
-PERIODIC_SCALE = 200  # of a strip that repeats exactly
+PERIODIC_SCALE = 200  # of a strip that repeats exactly, and of one whose detail never does
+DETAIL_ROWS = 2  # a cell's detail is its grey less that of the cell so far above
+DETAIL_NOISE = 4  # keeps a strip with next to no detail away from both ends of the scale
 
 # Two cells agree within a pixel, plus what a slanted surface adds for each cell between them.
 SLANT_ACROSS = 13
@@ -136,6 +138,7 @@ MID_STRIDE = 2
 FAR_STRIDE = 5
 WIDE_STRIDE = 12
 LINE_REACH = 6  # samples each way along a row or a column
+SIDE_REACH = 3  # of those, for the cue TEXTURE_SIDE
 RIDGE_NEAR, RIDGE_FAR = 3, 6  # two looks to each side, as one may fall in the ridge's shadow
 
 # A disparity becomes about the mean of those around it that agree: NEAR_GAIN / 2**GAIN_SHIFT is
@@ -152,6 +155,7 @@ CUE_LEVELS = 1 << CUE_BITS
 CUE_SHIFT = 16 - CUE_BITS
 # Cues that can be negative start this far up their scale.
 RIDGE_ZERO = CELL_STEPS
+TEXTURE_SIDE_ZERO = 18
 TWIN_MARGIN_ZERO = 400
 ALIAS_RISK_ZERO = 100
 NEARER_ZERO = 6 * CELL_STEPS
@@ -169,7 +173,7 @@ FLAW_BLANK, FLAW_CAPPED, FLAW_UNANSWERED = 2, 5, 9
 LOGIT_STEPS = 256
 LOGIT_SHIFT = 4
 MAX_LOGIT = 4096  # beyond every level; it leaves room in 16 bits for the fusion's correction
-HEAD_ZERO = 0x8000  # the fusion's logits are stored above this, so that four add up in one word
+HEAD_ZERO = 0x8000  # logits are stored above this, so that those of an entry add up in one word
 LEVELS = 256
 EVEN_LEVEL = 80  # a probability of one half, and the highest rank of an unproven answer
 BLANK_LEVEL = 1  # the rank of a flat patch, which no setting trusts
@@ -189,17 +193,21 @@ PERIODIC_SAFETY = 124  # 0.94
 # A cell's hint to the next finer scale: where three cues' levels and a flag lie in its 16 bits.
 # An unsound answer is blank or capped, and stays out of the cloud when it is inherited.
 HINT_LEVEL, HINT_SAFETY, HINT_PERIODICITY, HINT_UNSOUND = range(0, 4 * CUE_BITS, CUE_BITS)
-# Ridges, and plain surfaces that a coarser scale has answered, are spared: `sure_confidence` asks
-# less of them. A ridge's few cells cannot show as much safety, and are proven by less.
-# Each limit is a level of the cue that it names.
-SPARED_RIDGE = 14  # RIDGE: over 2 px nearer than both sides
+# Ridges are spared, as are plain or near surfaces that a coarser scale answered: `sure_confidence`
+# asks less of them. A ridge's few cells cannot show as much safety, and its background often wins
+# their reverse match. So it is proven by less, and outside a pattern needs no proof.
+# These limits are levels of the cues that they name.
+SPARED_RIDGE = 13  # RIDGE: about 2 px nearer than both sides
 RIDGE_TEXTURE = 2  # ROW_TEXTURE: with no edge to see, a ridge is a speck of noise
+SINGLE_RIDGE = 20  # ANY_PERIODICITY: from here on, it may be one of a pattern's aliases
 RIDGE_SUPPORT = 1  # MID_SUPPORT
 LONE_RIDGE_SUPPORT = 4  # with no coarser answer, it may be a speck on something too near
-PLAIN_TEXTURE = 2  # MID_TEXTURE
+PLAIN_TEXTURE = 1  # MID_TEXTURE
 PLAIN_LEVEL = 14  # COARSE_LEVEL: chance matches in noise stay below it
-PLAIN_BEYOND = 1  # BEYOND: nearer than that, no full-size answer could object
-RIDGE_SAFETY, PLAIN_SAFETY = 66, 98  # 0.3 and 0.75
+IN_RANGE = 1  # BEYOND: nearer than that, no full-size answer could object
+# And these are levels of a probability.
+PLAIN_CONFIDENCE = 93  # 0.69
+RIDGE_SAFETY, NEAR_SAFETY = 66, 126  # 0.3 and 0.95
 SPARED_LEVELS = 30  # about a sixth of the odds
 
 # A pixel follows the nearest in grey of its four closest cells, plus these handicaps. The

@@ -25,6 +25,7 @@ class Cue(enum.IntEnum):
     COLUMN_SUPPORT = enum.auto()  # all that a thin leg has
     ROW_EVIDENCE = enum.auto()  # a plain bar has none, and takes its background's winner
     ROW_TEXTURE = enum.auto()
+    TEXTURE_SIDE = enum.auto()  # right less left: an edge lends its depth to the plain side
     RIDGE = enum.auto()  # how much nearer it is than something on each side
     # The grid at MID_STRIDE. "Like" weights each cell by its likeness in grey.
     MID_SUPPORT = enum.auto()
@@ -42,6 +43,7 @@ class Cue(enum.IntEnum):
     FAR_AGREEMENT = enum.auto()
     FAR_COST = enum.auto()
     FAR_REPETITION = enum.auto()
+    SLANT = enum.auto()  # between the cells above and below: an alias of a floor slants too little
     # The grid at WIDE_STRIDE.
     WIDE_STRENGTH = enum.auto()
     WIDE_AT_END = enum.auto()  # winners at the near end: something is too close
@@ -53,6 +55,7 @@ class Cue(enum.IntEnum):
     TWIN_MARGIN = enum.auto()  # and how far above the winners' cost
     TWIN_GREY = enum.auto()  # the twin's difference in grey
     PERIODICITY = enum.auto()  # the share of the worst difference before it that the twin saves
+    UNIQUE_DETAIL = enum.auto()  # vertical detail that has no twin, such as dots on blinds
     ALIAS_RISK = enum.auto()  # dip less margin, in the worst row: a pattern may begin there
     # The whole frame.
     FRAME_COST = enum.auto()  # the mean cost of strong matches
@@ -91,6 +94,7 @@ _FULL_SCALE = {
     Cue.COLUMN_SUPPORT: 756,
     Cue.ROW_EVIDENCE: 124,
     Cue.ROW_TEXTURE: 200,
+    Cue.TEXTURE_SIDE: 48,
     Cue.RIDGE: 448,
     Cue.MID_SUPPORT: 1575,
     Cue.LIKE_SUPPORT: 1200,
@@ -106,6 +110,7 @@ _FULL_SCALE = {
     Cue.FAR_AGREEMENT: 25,
     Cue.FAR_COST: 1400,
     Cue.FAR_REPETITION: 400,
+    Cue.SLANT: 640,
     Cue.WIDE_STRENGTH: 1400,
     Cue.WIDE_AT_END: 12,
     Cue.WIDE_REPETITION: 400,
@@ -114,6 +119,7 @@ _FULL_SCALE = {
     Cue.TWIN_MARGIN: 1400,
     Cue.TWIN_GREY: 1800,
     Cue.PERIODICITY: 1800,
+    Cue.UNIQUE_DETAIL: 1800,
     Cue.ALIAS_RISK: 400,
     Cue.FRAME_COST: 80,
     Cue.FRAME_AT_END: 24,
@@ -137,7 +143,7 @@ FULL_SCALE = tuple(_FULL_SCALE[cue] for cue in Cue)
 class Head(enum.IntEnum):
     """The four logits in each entry of the fusion's tables."""
 
-    OWN = 0  # added to the scale's own logit
+    OWN = 0  # this and the next are added to the two logits of the scale's own tables
     OWN_SAFETY = 1
     INHERITED = 2
     INHERITED_SAFETY = 3

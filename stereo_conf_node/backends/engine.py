@@ -53,7 +53,7 @@ class Program(NamedTuple):
     num_disparities: int
     weights: np.ndarray  # see tables.smoothing_weights
     cue_pairs: np.ndarray  # int32 (tables, 2): the cues that index each table
-    logits: np.ndarray  # int16 (tables, CUE_LEVELS * CUE_LEVELS)
+    logits: np.ndarray  # as `heads`, with only the first two
     fusion_pairs: np.ndarray
     heads: np.ndarray  # uint16 (scales, tables, CUE_LEVELS * CUE_LEVELS, Head); see HEAD_ZERO
 

@@ -16,14 +16,16 @@ from .training import fusion_samples, own_samples
 _FEW_EXAMPLES = 30
 # A fit is too sure of itself on other scenes than its own, so the model stores weaker logits.
 _STEPS = 0.85 * c.LOGIT_STEPS
-_SAFETY_STIFFNESS = 10  # its loss rests on a few heavy samples, which would bend the tables
+_SAFETY_STIFFNESS = 20  # its loss rests on a few heavy samples, which would bend the tables
 
 
 def blank_model() -> Model:
     pairs, fusion_pairs = (np.array(t, np.int32) for t in (layout.TABLES, layout.FUSION_TABLES))
     knots, table = layout.KNOTS, (len(layout.KNOTS),) * 2
     fusion = {case: np.zeros((len(Head), len(fusion_pairs), *table), int) for case in ALL_CASES}
-    return Model(knots, pairs, np.zeros((len(pairs), *table), int), knots, fusion_pairs, fusion)
+    logits = np.zeros((len(pairs), *table), int)
+    safeties = dict.fromkeys(ALL_CASES, logits)
+    return Model(knots, pairs, logits, safeties, knots, fusion_pairs, fusion)
 
 
 def fit_model(
@@ -43,14 +45,21 @@ def fit_own(lessons: Sequence[Lesson], model: Model) -> Model:
 
 
 def fit_fusion(lessons: Sequence[Lesson], model: Model, case: Case) -> Model:
-    heads = model.fusion[case].copy()
+    heads, safeties = model.fusion[case].copy(), model.safeties[case]
     for head, samples in fusion_samples(lessons, model, case).items():
+        pairs, start = model.fusion_pairs, heads[head]
+        if head == Head.OWN_SAFETY:  # both sets of tables add up to it
+            pairs, start = np.vstack([pairs, model.cue_pairs]), np.vstack([start, safeties])
         is_safety = head in (Head.OWN_SAFETY, Head.INHERITED_SAFETY)
-        stiffness = _SAFETY_STIFFNESS if is_safety else 1
-        regression = Regression(model.fusion_pairs, model.knots, stiffness)
+        regression = Regression(pairs, model.knots, _SAFETY_STIFFNESS if is_safety else 1)
         given = own_logits(model, samples.cues) if head == Head.OWN else 0.0
-        heads[head] = _whole(regression.fit(samples, heads[head] / _STEPS, given))
-    return model._replace(fusion={**model.fusion, case: heads})
+        fitted = _whole(regression.fit(samples, start / _STEPS, given))
+        heads[head], of_own_tables = np.split(fitted, [len(model.fusion_pairs)])
+        if head == Head.OWN_SAFETY:
+            safeties = of_own_tables
+    return model._replace(
+        safeties={**model.safeties, case: safeties}, fusion={**model.fusion, case: heads}
+    )
 
 
 def own_logits(model: Model, cues: np.ndarray) -> np.ndarray:

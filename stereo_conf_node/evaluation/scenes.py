@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Callable, Dict, List, NamedTuple, Optional, Set, Tuple
 
+import cv2
 import numpy as np
 
 from ..errors import InputError
@@ -25,6 +26,7 @@ _LAYOUTS = (
     _Files("left.png", "right.png", "disp.png", "scene.json"),
 )
 _TRUTH_WORDS = {"gt", "gt0"}  # as in two_view_training_gt and MiddEval3-GT0-Q
+_THIN_WIDTH, _THIN_RISE = 13, 3  # pixels: under so wide, and over so much nearer
 
 
 class Scene(NamedTuple):
@@ -33,6 +35,12 @@ class Scene(NamedTuple):
     right: np.ndarray
     truth: np.ndarray  # float32 disparities; NaN where unknown
     num_disparities: int
+
+    def thin(self) -> np.ndarray:
+        """Pixels on something narrow that stands before its background."""
+        truth, bar = np.nan_to_num(self.truth), np.ones((1, _THIN_WIDTH), np.uint8)
+        background = cv2.morphologyEx(truth, cv2.MORPH_OPEN, bar)
+        return (cv2.erode(truth, bar) > 0) & (truth - background > _THIN_RISE)
 
     def shrunk(self, factor: int) -> "Scene":
         height, width = (side // factor for side in self.left.shape)

@@ -87,10 +87,18 @@ def plain_paint(random: Random) -> View:
 
 
 def stripes(random: Random) -> View:
-    """Blinds and radiators, seen about square on."""
+    """Radiators and fences, seen about square on."""
     distance = _spread(random, 0.25, 2.5)
     period = distance * _spread(random, 0.011, 0.16)
     pose = Pose(yaw=random.normal(0, 0.08), roll=random.normal(0, 0.01))
+    return _striped_wall(random, distance, period, pose)
+
+
+def blinds(random: Random) -> View:
+    """Fine stripes across a room, square on: only a projector's faint dots tell them apart."""
+    distance = random.uniform(0.8, 2.2)
+    period = distance * _spread(random, 0.012, 0.05)
+    pose = Pose(yaw=random.normal(0, 0.02), roll=random.normal(0, 0.003))
     return _striped_wall(random, distance, period, pose)
 
 
@@ -158,6 +166,7 @@ HAZARDS: Dict[str, Callable[[Random], View]] = {
         near_objects,
         plain_paint,
         stripes,
+        blinds,
         ribs,
         tiles,
         bars,

@@ -47,6 +47,7 @@ def survey(cells, cues):
     mid, far, wide = (
         neighbours(cells, grid(s)) for s in (c.MID_STRIDE, c.FAR_STRIDE, c.WIDE_STRIDE)
     )
+    above, below = neighbours(cells, [(-c.FAR_STRIDE, 0), (c.FAR_STRIDE, 0)])["disparity"]
     strong = cells["strength"] >= c.STRONG
     flat = (inner["flat"] & (inner["grey"] == cells["grey"])).any(0)
     bends = np.abs(mid["difference"] + mid["difference"][::-1])
@@ -62,6 +63,8 @@ def survey(cells, cues):
         COLUMN_SUPPORT=column["support"].sum(0),
         ROW_EVIDENCE=cells["evidence"] + (left["evidence"] + right["evidence"]).sum(0),
         ROW_TEXTURE=cells["texture"] + (left["texture"] + right["texture"]).sum(0),
+        TEXTURE_SIDE=(right["texture"] - left["texture"])[: c.SIDE_REACH].sum(0)
+        + c.TEXTURE_SIDE_ZERO,
         RIDGE=c.RIDGE_ZERO - np.min(sides, 1).max(0),
         MID_SUPPORT=mid["support"].sum(0),
         LIKE_SUPPORT=(mid["support"] * mid["likeness"]).sum(0) >> c.LIKENESS_SHIFT,
@@ -77,6 +80,7 @@ def survey(cells, cues):
         FAR_AGREEMENT=far["agrees"].sum(0),
         FAR_COST=far_cost,
         FAR_REPETITION=far["repetition"].sum(0),
+        SLANT=np.abs(below - above),
         WIDE_STRENGTH=wide["strength"].sum(0),
         WIDE_AT_END=wide["near_end"].sum(0),
         WIDE_REPETITION=wide["repetition"].sum(0),
@@ -147,7 +151,8 @@ def level_of(logit):
 
 def grade(cells, cues, coarse, program, scale):
     own, flat, cues = survey(cells, cues)
-    logit = add_tables(program.logits, program.cue_pairs, cues).clip(-c.MAX_LOGIT, c.MAX_LOGIT)
+    alone = add_tables(program.logits[scale], program.cue_pairs, cues) - c.HEAD_ZERO
+    logit, own_safety = np.moveaxis(alone.clip(-c.MAX_LOGIT, c.MAX_LOGIT), -1, 0)
     answered, exists = ~cells["unanswered"], coarse["level"] > 0
     nearer = (coarse["disparity"] - own) * exists
     agrees = exists & (np.abs(nearer) <= c.SAME_ANSWER)
@@ -176,30 +181,31 @@ def grade(cells, cues, coarse, program, scale):
     other_level = level_of(heads[..., Head.INHERITED]) * exists
     inherits = other_level > (own_level + c.INHERIT_MARGIN) * answered
     level = np.where(inherits, other_level, own_level)
-    safety = level_of(
-        np.where(inherits, heads[..., Head.INHERITED_SAFETY], heads[..., Head.OWN_SAFETY])
-    )
+    own_safety += heads[..., Head.OWN_SAFETY]
+    safety = level_of(np.where(inherits, heads[..., Head.INHERITED_SAFETY], own_safety))
 
     unsound = coarse["unsound"] > 0
-    capped = np.where(inherits, unsound, cells["capped"])
-    is_ridge = ~inherits & (level_of_cue("RIDGE", cues["RIDGE"]) >= c.SPARED_RIDGE)
+    is_ridge = level_of_cue("RIDGE", cues["RIDGE"]) >= c.SPARED_RIDGE
     is_ridge &= level_of_cue("ROW_TEXTURE", cues["ROW_TEXTURE"]) >= c.RIDGE_TEXTURE
     least_support = np.where(exists, c.RIDGE_SUPPORT, c.LONE_RIDGE_SUPPORT)
     is_ridge &= level_of_cue("MID_SUPPORT", cues["MID_SUPPORT"]) >= least_support
+    is_ridge &= ~inherits & (cues["NEAR_END"] > 0)
+    capped = np.where(inherits, unsound, cells["capped"])
     may_alias = inherits & (periodicity >= c.PERIODIC)
     needed = np.select([is_ridge, may_alias], [c.RIDGE_SAFETY, c.PERIODIC_SAFETY], c.PROVEN_SAFETY)
-    proven = (safety >= needed) & ~capped
+    proven = ((safety >= needed) & ~capped) | (is_ridge & (periodicity < c.SINGLE_RIDGE))
     blank = flat & ~(proven & ~unsound & (inherits | agrees))
     limit = np.select([blank, proven], [c.BLANK_LEVEL, c.LEVELS], c.EVEN_LEVEL)
     y, x = np.indices(level.shape)
     is_plain = inherits & (level_of_cue("MID_TEXTURE", cues["MID_TEXTURE"]) <= c.PLAIN_TEXTURE)
-    is_plain &= level_of_cue("BEYOND", cues["BEYOND"]) <= c.PLAIN_BEYOND
-    is_plain &= coarse["level"] >= c.PLAIN_LEVEL
+    in_range = level_of_cue("BEYOND", cues["BEYOND"]) <= c.IN_RANGE
+    is_plain &= in_range & (coarse["level"] >= c.PLAIN_LEVEL) & (level >= c.PLAIN_CONFIDENCE)
+    is_near = inherits & ~in_range & (safety >= c.NEAR_SAFETY)
     return dict(
         smoothed=np.where(inherits, coarse["disparity"], own),
         rank=np.minimum(level, limit) * c.DITHERS
         + (c.DITHER_ACROSS * x + c.DITHER_DOWN * y) % c.DITHERS,
-        spared=is_ridge | (is_plain & (safety >= c.PLAIN_SAFETY)),
+        spared=is_ridge | is_plain | is_near,
         grey=cells["grey"],
         confidence=LEVEL_CONFIDENCE[level],
         level=level_of_cue("OWN_LEVEL", level - c.LEVEL_CUE_ZERO),

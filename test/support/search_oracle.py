@@ -57,7 +57,7 @@ def dip_floors(curves):
     return np.where(value <= np.minimum(before, after), floors, 10**6)
 
 
-def twins(bits, gradient, grey):
+def twins(bits, gradient, grey, detail):
     """The sums over 3x3 strips, for each cell."""
     (rows, columns), span = grey.shape, c.STRIP_CELLS + c.TWIN_SHIFTS
     starts = np.arange(0, columns, c.STRIP_CELLS).clip(max=max(columns - span, 0))
@@ -71,11 +71,14 @@ def twins(bits, gradient, grey):
     depth = depths.max(-1).clip(0)
     deepest = np.where(depths == depth[..., None], dip_floors(greys), 0).max(-1)
     twin = np.where(depth > 0, deepest, greys.max(-1))
+    details = np.abs(detail[own] - detail[other]).sum(-1)
+    unique = np.minimum(dip_floors(details).min(-1), details.max(-1)) + c.DETAIL_NOISE
     strips = dict(
         TWIN_COST=best // c.STRIP_CELLS,
         TWIN_DIP=(cost.max(-1) - best) // c.STRIP_CELLS,
         TWIN_GREY=np.minimum(twin, 255),
         PERIODICITY=c.PERIODIC_SCALE * depth // (depth + twin + c.STRIP_CELLS),
+        UNIQUE_DETAIL=c.PERIODIC_SCALE * unique // (details.max(-1) + c.STRIP_CELLS),
     )
     y, x = np.indices(grey.shape) // np.reshape([c.STRIP_ROWS, c.STRIP_CELLS], (2, 1, 1))
     lines = {
@@ -176,4 +179,5 @@ def search(left, right, program, min_disparity):
         IMAGE_EDGE=np.maximum(edge, 0),
         BRIGHTNESS=grey[inner],
     )
-    return cells, dict(cues, **twins(bits[inner], gradient[inner], grey[inner]))
+    detail = grey - np.roll(grey, c.DETAIL_ROWS, axis=0)
+    return cells, dict(cues, **twins(bits[inner], gradient[inner], grey[inner], detail[inner]))

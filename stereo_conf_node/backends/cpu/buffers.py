@@ -79,6 +79,7 @@ class StripRow(NamedTuple):
     census: np.ndarray
     gradient: np.ndarray
     grey: np.ndarray
+    detail: np.ndarray
     greys: np.ndarray  # one strip's differences in grey, then their dips' floors
 
 
@@ -152,6 +153,7 @@ def band_buffers(geometry: Geometry, start: int, stop: int) -> Band:
         census=aligned((CELL_BYTES, span), np.uint8),
         gradient=aligned((span,), np.int16),
         grey=aligned((span,), np.int16),
+        detail=aligned((span,), np.int16),
         greys=aligned((2, LANES), np.uint16),
     )
     tallies = np.zeros(c.TALLY_HISTOGRAM, np.int64)

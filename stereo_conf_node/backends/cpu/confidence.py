@@ -12,20 +12,21 @@ from ..tables import LEVEL_CONFIDENCE
 from .buffers import MARGIN, Cells
 from .cells import cue_level, has_flag, load_cue
 from .fusion import Inherited, fusion_cues
-from .simd import LANES, Vector, columns, convert, evens, load, store, sum_entries, where
+from .simd import LANES, Vector, columns, convert, evens, load, odds, store, sum_entries, where
 
 
 class Tables(NamedTuple):
     """One scale's model, and a band's room to look it up."""
 
     cue_pairs: np.ndarray
-    logits: np.ndarray
+    logits: np.ndarray  # uint32: an entry's two heads add up at once
     fusion_pairs: np.ndarray
-    heads: np.ndarray  # uint64: an entry's four heads add up at once
+    heads: np.ndarray  # uint64: likewise, four
     indices: np.ndarray  # uint16 (table, lane)
     sums: np.ndarray  # of `logits`, for each lane
+    halves: np.ndarray  # the same memory, as uint16
     head_sums: np.ndarray
-    head_halves: np.ndarray  # the same memory, as uint16
+    head_halves: np.ndarray
 
 
 class Answer(NamedTuple):
@@ -48,7 +49,8 @@ def choose(
 ) -> Answer:
     """The likelier of each cell's own answer and the one that it inherits."""
     _add_tables(tables.cue_pairs, tables.logits, cues, x, tables.indices, tables.sums)
-    logit = min(max(load(tables.sums, (0,)), -c.MAX_LOGIT), c.MAX_LOGIT)
+    low, high = load(tables.halves, (0,)), load(tables.halves, (LANES,))
+    logit, own_safety = _own_logit(evens(low, high)), _own_logit(odds(low, high))
     answered = flags & c.UNANSWERED == 0
     inherited = fusion_cues(geometry, x, own, where(answered, _level(logit), 0), inheritance, cues)
 
@@ -56,7 +58,8 @@ def choose(
     own_level = where(answered, _level(logit + _head(tables, Head.OWN)), 0)
     other_level = where(inherited.exists, _level(_head(tables, Head.INHERITED)), 0)
     inherits = other_level > where(answered, own_level + c.INHERIT_MARGIN, 0)
-    safety = where(inherits, _head(tables, Head.INHERITED_SAFETY), _head(tables, Head.OWN_SAFETY))
+    own_safety += _head(tables, Head.OWN_SAFETY)
+    safety = where(inherits, _head(tables, Head.INHERITED_SAFETY), own_safety)
     disparity = where(inherits, convert(inherited.disparity, np.int16), own)
     level = where(inherits, other_level, own_level)
     return Answer(disparity, level, _level(safety), inherits, inherited)
@@ -68,21 +71,22 @@ def rank_cells(
 ) -> None:
     """The rank keeps what is unproven out of the cloud, and leaves the confidence the truth."""
     at, inherits, inherited = (row, MARGIN + x), answer.inherits, answer.inherited
+    is_ridge, periodicity = _is_ridge(x, answer, cues), load_cue(cues, x, Cue.ANY_PERIODICITY)
+    may_alias = inherits & (periodicity >= c.PERIODIC)
     own_capped = has_flag(load(cells.flags, at), c.CAPPED)
     capped = (inherits & inherited.unsound) | (_not(inherits) & own_capped)
-    is_ridge = _is_ridge(x, answer, cues)
-    may_alias = inherits & (load_cue(cues, x, Cue.ANY_PERIODICITY) >= c.PERIODIC)
     needed = where(is_ridge, c.RIDGE_SAFETY, (answer.safety & 0) + c.PROVEN_SAFETY)
     is_proven = (answer.safety >= where(may_alias, c.PERIODIC_SAFETY, needed)) & _not(capped)
+    is_proven |= is_ridge & (periodicity < c.SINGLE_RIDGE)
     vouched_for = is_proven & _not(inherited.unsound) & (inherits | inherited.agrees)
     blank = flat & _not(vouched_for)
     level = where(is_proven, answer.level, min(answer.level, c.EVEN_LEVEL))
     level = where(blank, min(level, c.BLANK_LEVEL), level)
     dither = c.DITHER_ACROSS * (convert(columns(), np.int16) + x) + c.DITHER_DOWN * row
-    spared = is_ridge | _is_plain(x, answer, cues)
+    spared = is_ridge | _is_plain_or_near(x, answer, cues)
 
     hint = _as_cue(answer.level) << c.HINT_LEVEL | _as_cue(answer.safety) << c.HINT_SAFETY
-    hint |= load_cue(cues, x, Cue.ANY_PERIODICITY) << c.HINT_PERIODICITY
+    hint |= periodicity << c.HINT_PERIODICITY
     store(cells.smoothed, at, answer.disparity)
     store(cells.rank, at, level * c.DITHERS + (dither & (c.DITHERS - 1)))
     store(cells.level, at, answer.level)
@@ -97,15 +101,18 @@ def _is_ridge(x: int, answer: Answer, cues: np.ndarray) -> Vector:
     support = load_cue(cues, x, Cue.MID_SUPPORT)
     is_backed = support >= c.LONE_RIDGE_SUPPORT
     is_backed |= answer.inherited.exists & (support >= c.RIDGE_SUPPORT)
-    return _not(answer.inherits) & stands_out & has_edge & is_backed
+    in_range = load_cue(cues, x, Cue.NEAR_END) > 0
+    return _not(answer.inherits) & stands_out & has_edge & is_backed & in_range
 
 
 @inline
-def _is_plain(x: int, answer: Answer, cues: np.ndarray) -> Vector:
+def _is_plain_or_near(x: int, answer: Answer, cues: np.ndarray) -> Vector:
     is_bare = load_cue(cues, x, Cue.MID_TEXTURE) <= c.PLAIN_TEXTURE
-    in_range = load_cue(cues, x, Cue.BEYOND) <= c.PLAIN_BEYOND
+    in_range = load_cue(cues, x, Cue.BEYOND) <= c.IN_RANGE
     is_backed = load_cue(cues, x, Cue.COARSE_LEVEL) >= c.PLAIN_LEVEL
-    return answer.inherits & is_bare & in_range & is_backed & (answer.safety >= c.PLAIN_SAFETY)
+    is_plain = is_bare & in_range & is_backed & (answer.level >= c.PLAIN_CONFIDENCE)
+    is_near = _not(in_range) & (answer.safety >= c.NEAR_SAFETY)
+    return answer.inherits & (is_plain | is_near)
 
 
 @inline
@@ -143,6 +150,11 @@ def _add_tables(
         second = convert(load(cues, (pairs[table, 1], x)), np.uint16)
         store(indices, (table, 0), first * c.CUE_LEVELS + second)
     sum_entries(entries, indices, sums)
+
+
+@inline
+def _own_logit(total: Vector) -> Vector:
+    return min(max(convert(total - c.HEAD_ZERO, np.int16), -c.MAX_LOGIT), c.MAX_LOGIT)
 
 
 @inline

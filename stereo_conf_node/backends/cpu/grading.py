@@ -88,15 +88,16 @@ class KeptGrading(Grading):
 
 
 def _tables(workers: Workers, scale: int) -> Tables:
-    program = workers.program
+    program, sums = workers.program, aligned((LANES,), np.uint32)
     head_sums = aligned((LANES + 1,), np.uint64)  # the spare one is read, and not used
     return Tables(
         program.cue_pairs,
-        program.logits,
+        program.logits[scale].view(np.uint32)[..., 0].copy(),
         program.fusion_pairs,
         program.heads[scale].view(np.uint64)[..., 0].copy(),
         aligned((max(len(program.cue_pairs), len(program.fusion_pairs)), LANES), np.uint16),
-        aligned((LANES,), np.int16),
+        sums,
+        sums.view(np.uint16),
         head_sums,
         head_sums.view(np.uint16),
     )

@@ -149,7 +149,7 @@ def _adjacent(spot: _Spot, cues: np.ndarray) -> Vector:
 
 @inline
 def _lines(spot: _Spot, cues: np.ndarray) -> None:
-    left = right = column = evidence = texture = spot.disparity & 0
+    left = right = column = evidence = texture = side = spot.disparity & 0
     for step in range(1, c.LINE_REACH + 1):
         left += _support(spot, 0, -step)
         right += _support(spot, 0, step)
@@ -157,11 +157,15 @@ def _lines(spot: _Spot, cues: np.ndarray) -> None:
     for dx in range(-c.LINE_REACH, c.LINE_REACH + 1):
         evidence += load(spot.cells.evidence, _at(spot, 0, dx))
         texture += load(spot.cells.texture, _at(spot, 0, dx))
+    for dx in range(1, c.SIDE_REACH + 1):
+        side += load(spot.cells.texture, _at(spot, 0, dx))
+        side -= load(spot.cells.texture, _at(spot, 0, -dx))
     store_cue(cues, spot.x, Cue.LEFT_SUPPORT, left)
     store_cue(cues, spot.x, Cue.RIGHT_SUPPORT, right)
     store_cue(cues, spot.x, Cue.COLUMN_SUPPORT, column)
     store_cue(cues, spot.x, Cue.ROW_EVIDENCE, evidence)
     store_cue(cues, spot.x, Cue.ROW_TEXTURE, texture)
+    store_cue(cues, spot.x, Cue.TEXTURE_SIDE, max(side + c.TEXTURE_SIDE_ZERO, 0))
     sides = max(
         min(_difference(spot, 0, -c.RIDGE_NEAR), _difference(spot, 0, -c.RIDGE_FAR)),
         min(_difference(spot, 0, c.RIDGE_NEAR), _difference(spot, 0, c.RIDGE_FAR)),
@@ -232,6 +236,8 @@ def _far_grid(spot: _Spot, cues: np.ndarray) -> Vector:
     store_cue(cues, spot.x, Cue.FAR_AGREEMENT, agreement)
     store_cue(cues, spot.x, Cue.FAR_COST, cost >> 1)
     store_cue(cues, spot.x, Cue.FAR_REPETITION, _grid_sum(spot, _FAR_REPETITION, c.FAR_STRIDE))
+    slant = _difference(spot, c.FAR_STRIDE, 0) - _difference(spot, -c.FAR_STRIDE, 0)
+    store_cue(cues, spot.x, Cue.SLANT, abs(slant))
     return cost >> 1
 
 
@@ -261,6 +267,7 @@ def _twins(spot: _Spot, sums: np.ndarray, far_cost: Vector, cues: np.ndarray) ->
     store_cue(cues, spot.x, Cue.TWIN_MARGIN, max(margin + c.TWIN_MARGIN_ZERO, 0))
     store_cue(cues, spot.x, Cue.TWIN_GREY, _of_strips(sums, spot.x, twins.GREY))
     store_cue(cues, spot.x, Cue.PERIODICITY, _of_strips(sums, spot.x, twins.PERIODICITY))
+    store_cue(cues, spot.x, Cue.UNIQUE_DETAIL, _of_strips(sums, spot.x, twins.UNIQUE_DETAIL))
     risk = _of_strips(sums, spot.x, twins.RISK) + (far_cost >> c.ROW_GAIN_SHIFT)
     store_cue(cues, spot.x, Cue.ALIAS_RISK, max(risk + c.ALIAS_RISK_ZERO, 0))
 

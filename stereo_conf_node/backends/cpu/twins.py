@@ -23,8 +23,8 @@ from .simd import (
     where,
 )
 
-STRIP_VALUES = 4
-COST, DIP, GREY, PERIODICITY = range(STRIP_VALUES)  # the last axis of the strips
+STRIP_VALUES = 5
+COST, DIP, GREY, PERIODICITY, UNIQUE_DETAIL = range(STRIP_VALUES)  # the last axis of the strips
 RISK, STRIP_SUMS = STRIP_VALUES, STRIP_VALUES + 1  # their sums have dip less cost too
 _SPAN = c.STRIP_CELLS + c.TWIN_SHIFTS
 _HIGHEST = 0xFFFF
@@ -36,13 +36,12 @@ def find_twins(
     geometry: Geometry, row: int, descriptors: Descriptors, cells: StripRow, strips: np.ndarray
 ) -> None:
     """`row` is the one described last."""
-    _take_cells(geometry, row % RING, descriptors, cells)
+    _take_cells(geometry, row, descriptors, cells)
     for number, strip in enumerate(strips[row // c.STRIP_ROWS]):
         # The last strips of a row move left, to have something on their right.
         start = max(min(number * c.STRIP_CELLS, geometry.columns - _SPAN), 0)
-        cost, grey = _compare(cells, start)
-        worst = _HIGHEST - smallest(_HIGHEST - cost)
-        best = min(smallest(_dip_floors(cost)), worst)
+        cost, grey, detail = _compare(cells, start)
+        best, worst = _best_and_worst(cost)
         strip[COST] = best // c.STRIP_CELLS
         strip[DIP] = (worst - best) // c.STRIP_CELLS
 
@@ -52,19 +51,26 @@ def find_twins(
         strip[GREY] = min(twin, 255)
         strip[PERIODICITY] = c.PERIODIC_SCALE * depth // (depth + twin + c.STRIP_CELLS)
 
+        best, worst = _best_and_worst(detail)
+        strip[UNIQUE_DETAIL] = c.PERIODIC_SCALE * (best + c.DETAIL_NOISE) // (worst + c.STRIP_CELLS)
+
 
 @inline
-def _take_cells(geometry: Geometry, ring: int, descriptors: Descriptors, cells: StripRow) -> None:
+def _take_cells(geometry: Geometry, row: int, descriptors: Descriptors, cells: StripRow) -> None:
     census, last = descriptors.census[LEFT], geometry.columns - 1
+    ring, above = row % RING, descriptors.grey[LEFT, (row - c.DETAIL_ROWS) % RING]
     for x in range(0, geometry.columns, LANES):
         for byte in range(CELL_BYTES):
             store(cells.census, (byte, x), _at_cells(census[byte // 2], 2 * x + byte % 2))
         store(cells.gradient, (x,), _at_cells(descriptors.gradient[LEFT, ring], 2 * x))
-        store(cells.grey, (x,), _at_cells(descriptors.grey[LEFT, ring], 2 * x))
+        grey = _at_cells(descriptors.grey[LEFT, ring], 2 * x)
+        store(cells.grey, (x,), grey)
+        store(cells.detail, (x,), grey - _at_cells(above, 2 * x))
     for x in range(geometry.columns, _SPAN):  # a narrow image repeats its last cell
         for byte in range(CELL_BYTES):
             cells.census[byte, x] = cells.census[byte, last]
         cells.gradient[x], cells.grey[x] = cells.gradient[last], cells.grey[last]
+        cells.detail[x] = cells.detail[last]
 
 
 @inline
@@ -73,9 +79,9 @@ def _at_cells(by_pixel: np.ndarray, x: int) -> Vector:
 
 
 @inline
-def _compare(cells: StripRow, start: int) -> Tuple[Vector, Vector]:
-    """The strip's cost, and its difference in grey, at each shift."""
-    cost = grey = columns() & 0
+def _compare(cells: StripRow, start: int) -> Tuple[Vector, Vector, Vector]:
+    """The strip's cost, and its differences in grey and in detail, at each shift."""
+    cost = grey = detail = columns() & 0
     for x in range(start, start + c.STRIP_CELLS):
         own, bits = np.uintp(x), convert(columns() & 0, np.uint8)
         for byte in range(CELL_BYTES):
@@ -84,7 +90,14 @@ def _compare(cells: StripRow, start: int) -> Tuple[Vector, Vector]:
         cost += c.COST_PER_BIT * convert(min(bits, c.MAX_BITS), np.uint16)
         cost += convert(step, np.uint16)
         grey += convert(abs(load(cells.grey, (x + 1,)) - cells.grey[own]), np.uint16)
-    return cost, grey
+        detail += convert(abs(load(cells.detail, (x + 1,)) - cells.detail[own]), np.uint16)
+    return cost, grey, detail
+
+
+@inline
+def _best_and_worst(curve: Vector) -> Tuple[int, int]:
+    worst = _HIGHEST - smallest(_HIGHEST - curve)
+    return min(smallest(_dip_floors(curve)), worst), worst
 
 
 @inline

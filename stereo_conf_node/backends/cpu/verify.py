@@ -41,7 +41,7 @@ def _gather(geometry: Geometry, row: int, band: Band) -> None:
     right_greys, last = band.descriptors.grey[RIGHT, row % RING], geometry.candidates - 1
     claims[:] = c.NO_KEY
     for x in range(geometry.columns):
-        winner = np.intp(peak[CANDIDATE, x])
+        winner = int(np.intp(peak[CANDIDATE, x]))
         slot = 2 * x + winner
         claims[slot + 1] = min(claims[slot + 1], np.uint32(peak[BEST, x] << c.KEY_BITS | winner))
         peak[BELOW, x] = curves[x, max(winner - 1, 0)]

@@ -20,7 +20,7 @@ class Gpu:
         self.kernels = device.compile(s.program_source(program))
         with device.working("starting"):
             self.weights = self.constant(program.weights)
-            self.logits = self.constant(program.logits)
+            self.logits = [self.constant(of_scale) for of_scale in program.logits]
             self.heads = [self.constant(of_scale) for of_scale in program.heads]
             self.level_confidence = self.constant(LEVEL_CONFIDENCE)
             device.wait()

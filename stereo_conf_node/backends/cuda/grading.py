@@ -31,7 +31,7 @@ class Grading:
     def __init__(self, gpu: Gpu, geometry: Geometry) -> None:
         self._kernel = gpu.kernels["grade"]
         self._grid = blocks(geometry.columns, s.WARP), blocks(geometry.rows, s.GRADE_ROWS)
-        self._model = gpu.logits, gpu.heads[geometry.scale], gpu.level_confidence
+        self._model = gpu.logits[geometry.scale], gpu.heads[geometry.scale], gpu.level_confidence
         self._frame = (*size_of(geometry), *map(np.int32, (geometry.min_disparity, geometry.scale)))
         self._records = gpu.allocate(geometry.rows * geometry.columns, _GRADE)
 

@@ -13,6 +13,7 @@ from .images import Images
 
 _PAIR = np.dtype("V8")
 _PEAK = np.dtype("V16")
+_TWIN = np.dtype("V8")
 _CELL = np.dtype("V8")
 
 
@@ -49,7 +50,7 @@ class Search:
         self.cells = gpu.allocate((rows + 2 * s.MARGIN) * (columns + 2 * s.MARGIN), _CELL)
         self.own_cues = gpu.allocate(rows * columns, np.uint32)
         self._strips = blocks(rows, c.STRIP_ROWS), blocks(columns, c.STRIP_CELLS)
-        self.strips = gpu.allocate(int(np.prod(self._strips)), np.uint32)
+        self.strips = gpu.allocate(int(np.prod(self._strips)), _TWIN)
         self.tallies = gpu.allocate(c.TALLY_HISTOGRAM + c.RANKS, np.uint32)
         self._launches = self._plan()
 
