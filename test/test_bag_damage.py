@@ -142,6 +142,10 @@ def start(bag, *flags, **options):
     return subprocess.Popen(list(map(str, command)), cwd=pairs.ROOT, **pipes, **options)
 
 
+def hear_hang_ups():
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may be running under nohup
+
+
 @pytest.fixture(scope="module")
 def long_bag(tmp_path_factory):
     return record_frames(tmp_path_factory.mktemp("long") / "in", range(600))
@@ -158,7 +162,7 @@ def long_bag(tmp_path_factory):
 )
 def test_a_signal_leaves_the_frames_so_far(tmp_path, long_bag, number, storage):
     out = tmp_path / "out"
-    process = start(long_bag, out, "--storage", storage)
+    process = start(long_bag, out, "--storage", storage, preexec_fn=hear_hang_ups)
     file = out / f"out{SUFFIXES[storage]}"
     while not (file.exists() and file.stat().st_size > 20e6):
         assert process.poll() is None

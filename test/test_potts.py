@@ -166,7 +166,8 @@ def test_refine_mends_a_patch_of_noise_without_trusting_it(refine):
     pair = np.stack(pairs.shifted(121, 201, 12))
     noise = np.random.RandomState(0).randint(100, 150, (2, 40, 50))
     pair[0, 40:80, 80:130], pair[1, 40:80, 68:118] = noise
-    plain, refined = Matcher().match(*pair), Matcher(refine=refine, smoothness=8).match(*pair)
+    plain = Matcher(scales=1).match(*pair)  # a coarser scale would mend much of it
+    refined = Matcher(scales=1, refine=refine, smoothness=8).match(*pair)
     patch = np.s_[50:70, 100:120]
     assert (np.abs(plain.disparity[patch] - 12) <= 1).mean() < 0.5
     assert np.nanmedian(np.abs(refined.disparity[patch] - 12)) <= 1
