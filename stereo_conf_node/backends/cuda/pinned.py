@@ -5,8 +5,8 @@ from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
-# Results of one output that can be pinned at once: the node is filling one, publishing one, and
-# has one waiting between the two.
+# Results of one output that can be pinned at once: the node is filling one while it still holds the
+# last, and the preview may hold a third.
 _MOST_BLOCKS = 3
 
 
