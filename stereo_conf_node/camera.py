@@ -1,7 +1,7 @@
 """The geometry of a rectified stereo pair."""
 
-import math
-from typing import NamedTuple, Tuple
+import reprlib
+from typing import Any, Iterable, NamedTuple, Tuple
 
 import numpy as np
 
@@ -9,11 +9,34 @@ from .errors import InputError
 
 # Metres. A value outside these is nearly always in millimetres or multiplied by fx.
 BASELINE_LIMITS = (0.002, 3.0)
+# Pixels. No real focal length lies outside these, and no principal point beyond the larger.
+FOCAL_LIMITS = (1.0, 1e6)
 
 
-class Camera(NamedTuple):
-    """The left camera's rectified intrinsics in pixels, and the baseline in metres."""
+def as_floats(name: str, values: Any) -> Tuple[float, ...]:
+    """Any nesting of Python's or NumPy's numbers as a flat tuple, which can be a cache's key."""
+    try:
+        return tuple(np.array(values, float).ravel().tolist())
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} is {reprlib.repr(values)}: give numbers") from error
 
+
+def as_float(name: str, value: Any) -> float:
+    if type(value) is float:
+        return value
+    numbers = as_floats(name, value)
+    if len(numbers) != 1:
+        raise InputError(f"{name} is {reprlib.repr(value)}: give one number")
+    return numbers[0]
+
+
+def is_pinhole(fx: float, fy: float, *centres: float) -> bool:
+    """Whether a real camera could have these intrinsics. NaN fails."""
+    least, most = FOCAL_LIMITS
+    return all(least <= f <= most for f in (fx, fy)) and all(abs(c) <= most for c in centres)
+
+
+class _Camera(NamedTuple):
     fx: float
     fy: float
     cx: float
@@ -21,11 +44,28 @@ class Camera(NamedTuple):
     baseline: float
     cx_offset: float = 0.0  # cx_left - cx_right: the disparity of a point at infinity
 
+
+class Camera(_Camera):
+    """The left camera's rectified intrinsics in pixels, and the baseline in metres."""
+
+    __slots__ = ()
+
+    def __new__(
+        cls, fx: float, fy: float, cx: float, cy: float, baseline: float, cx_offset: float = 0.0
+    ) -> "Camera":
+        values = fx, fy, cx, cy, baseline, cx_offset
+        return tuple.__new__(cls, map(as_float, cls._fields, values))
+
+    @classmethod
+    def _make(cls, values: Iterable[Any]) -> "Camera":  # type: ignore[override]
+        return cls(*values)  # `_replace` comes through here
+
     def checked(self) -> "Camera":
         """This camera, or an InputError that says what is wrong with it."""
-        if not all(map(math.isfinite, self)) or self.fx <= 0 or self.fy <= 0:
+        if not is_pinhole(self.fx, self.fy, self.cx, self.cy, self.cx_offset):
             raise InputError(
-                f"{self} needs finite values and positive focal lengths: calibrate the camera"
+                f"{self} needs finite values in pixels, with focal lengths from "
+                f"{FOCAL_LIMITS[0]:.0f} to {FOCAL_LIMITS[1]:,.0f}: calibrate the camera"
             )
         shortest, longest = BASELINE_LIMITS
         if not shortest <= self.baseline <= longest:

@@ -14,10 +14,13 @@ import numpy as np
 from .backends import constants as c
 from .backends.cues import FIRST_FUSION_CUE, Cue, Head
 from .errors import InputError
+from .formats.small_files import MEGABYTE, read_small, user_path
 
 FORMAT = 2
 BUILT_IN = Path(__file__).with_name("confidence_model.json")
+_MAX_FILE_BYTES = 8 * MEGABYTE
 _SIZES = ("full", "half", "quarter")
+_BAD_CONTENT = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _MAX_SUM, _MAX_HEAD_SUM = 32000, 28000  # so that every sum fits in 16 bits
 # Where a model of format 1 overrules the fusion: levels of OWN_LEVEL and GAP, and the penalty.
 _LIKELY, _SAME_ANSWER, _OVERRULED = 12, 8, -4096
@@ -95,10 +98,10 @@ def interpolation(knots: Sequence[int]) -> np.ndarray:
 
 
 def load_model(path: str = "") -> Model:
-    file = Path(path).expanduser() if path else BUILT_IN
+    file = user_path(path) if path else BUILT_IN
     try:
-        return _parse(file.read_bytes())
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        return _parse(read_small(file, _MAX_FILE_BYTES))
+    except _BAD_CONTENT as error:
         detail = f"unknown or missing name {error}" if isinstance(error, KeyError) else error
         raise InputError(
             f"cannot use the confidence model {file} ({detail}): "

@@ -55,7 +55,7 @@ def _lowest_rank(probability: float) -> int:
 def _steps_in_range(settings: Settings, camera: Optional[Camera]) -> Tuple[int, int]:
     """The lowest and the highest disparity to trust."""
     if camera:
-        scale = camera.fx * camera.baseline
+        scale = camera.checked().fx * camera.baseline
         least = max(scale / settings.max_depth, MIN_PARALLAX) + camera.cx_offset
         most = scale / max(settings.min_depth, 1e-9) + camera.cx_offset
     else:

@@ -97,7 +97,7 @@ RULES = {
     ),
     "min_quality": Rule("Frames of a lower quality are refused.", (0, 1), live=True),
     "min_depth": Rule("Nearer points are not trusted, in metres.", (0, 10000), live=True),
-    "max_depth": Rule("Further points are not trusted, in metres.", (0, 10000), live=True),
+    "max_depth": Rule("Further points are not trusted, in metres.", (0.001, 10000), live=True),
     "cloud_step": Rule("The cloud takes every nth row and column.", (1, 16), live=True),
     "voxel_size": Rule(
         "The resolution of the map that map_points feeds, in metres.", (0.005, 2), live=True

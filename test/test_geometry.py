@@ -235,7 +235,6 @@ def test_always_and_never_are_obeyed():
         (dict(model="equidistant", distortion=(0.1,) * 5), "5 coefficients"),
         (dict(fx=0.0), "valid K, D and R"),
         (dict(rotation=(2.0,) * 9), "valid K, D and R"),
-        (dict(distortion=[0.1, 0, 0, 0]), "not lists or arrays"),
     ],
 )
 def test_a_bad_lens_is_named(changes, message):

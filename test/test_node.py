@@ -136,6 +136,7 @@ def test_parameters(start_node, tmp_path):
         ({"confidence_model": __file__}, [], "cannot use the confidence model"),
         ({"left_calibration": __file__, "right_calibration": __file__}, [], __file__),
         ({}, ["--params-file", __file__], "ROS cannot use the arguments"),
+        ({}, ["--params-file", "/dev/zero"], "give an ordinary file"),
         ({}, ["--parameter"], "--parameter"),
     ],
 )

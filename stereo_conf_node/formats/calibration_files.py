@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..geometry.calibration import NO_ROTATION, Calibration, Numbers, from_matrices, make_lens
 from ..geometry.rig import RawCamera, rectified_pair
+from .small_files import user_path
 from .yaml_text import read_text, yaml_documents
 
 _GIVE = (
@@ -104,7 +105,7 @@ class _Fields:
 
 def read_calibrations(left_file: str, right_file: str) -> Tuple[Calibration, Calibration]:
     """A pair's calibrations. A Kalibr camchain holds both, so it is given twice."""
-    left, right = (_read_fields(Path(file).expanduser()) for file in (left_file, right_file))
+    left, right = (_read_fields(user_path(file)) for file in (left_file, right_file))
     if _chain_names(left) or _chain_names(right):
         if left.values != right.values:
             chain = left if _chain_names(left) else right

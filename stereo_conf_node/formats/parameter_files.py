@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional
 
 from ..errors import InputError
-from .yaml_text import read_text, yaml_documents
+from .small_files import read_small
+from .yaml_text import MAX_TEXT_BYTES, read_text, yaml_documents
 
 OWNED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 NODE_NAME = "stereo_conf_node"
@@ -47,6 +48,13 @@ def read_parameter_file(
         for name, value in section.values.items()
         if not str(name).startswith(OWNED_BY_ROS)
     }
+
+
+def check_sizes(ros_arguments: List[str]) -> None:
+    """ROS reads the node's parameter files itself, however large they are."""
+    for flag, file in zip(ros_arguments, ros_arguments[1:]):
+        if flag == "--params-file":
+            read_small(Path(file), MAX_TEXT_BYTES)
 
 
 def _only_node(sections: List[Section], path: Path) -> str:

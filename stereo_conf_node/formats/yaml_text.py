@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from ..errors import InputError
-from .files import read_bytes
+from .small_files import MEGABYTE, read_small
 
+MAX_TEXT_BYTES = MEGABYTE  # PyYAML takes seconds for that
 _QUOTED = 60  # characters of a bad line
 _CHECK = "check the indentation, colons and brackets there"
+# PyYAML lets these out for a tag or a date that does not fit its value, and for deep nesting.
+_BAD_VALUE = (TypeError, ValueError, LookupError, AttributeError, OverflowError, RecursionError)
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """Without the no-break spaces and code fences that come along from a web page."""
-    content = read_bytes(path)
+    content = read_small(path, max_bytes)
     text = content.decode(json.detect_encoding(content), "replace").replace("\xa0", " ")
     return "\n".join("" if line.startswith("```") else line for line in text.splitlines())
 
@@ -26,6 +29,16 @@ def yaml_documents(text: str, path: Path) -> Iterator[Any]:
 
     class Loader(yaml.SafeLoader):
         """Like ROS's, it takes 5e-2 for a number, and joins the mappings of a repeated key."""
+
+        room = 2 * max(len(text), MAX_TEXT_BYTES)
+
+        def construct_document(self, node: Any) -> Any:
+            self.room -= _expanded_size(node, self.room)
+            if self.room < 0:
+                raise InputError(
+                    f"{path} grows to megabytes through its YAML aliases: write the values out"
+                )
+            return super().construct_document(node)
 
     Loader.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, None)
     Loader.add_constructor("tag:yaml.org,2002:map", _mapping)
@@ -41,8 +54,23 @@ def yaml_documents(text: str, path: Path) -> Iterator[Any]:
         raise InputError(
             f"{path} is not valid YAML at line {number + 1}, {line!r}: {fix}"
         ) from error
-    except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
+    except InputError:
+        raise
+    except (yaml.YAMLError, *_BAD_VALUE) as error:
         raise InputError(f"{path} is not YAML text: check that it is the right file") from error
+
+
+def _expanded_size(root: Any, most: int) -> int:
+    """Characters with every alias written out. It stops past `most`, as an alias may loop."""
+    size, waiting = 0, [root]
+    while waiting and size <= most:
+        node = waiting.pop()
+        size += len(node.value)
+        if node.id == "sequence":
+            waiting += node.value
+        elif node.id == "mapping":
+            waiting += [part for pair in node.value for part in pair]
+    return size
 
 
 def _mapping(loader: Any, node: Any) -> Any:

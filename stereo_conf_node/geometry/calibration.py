@@ -2,11 +2,11 @@
 
 import functools
 import math
-from typing import Any, List, NamedTuple, Optional, Tuple
+from typing import Any, Iterable, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
-from ..camera import Camera
+from ..camera import Camera, as_float, as_floats, is_pinhole
 from ..errors import InputError
 
 Numbers = Tuple[float, ...]
@@ -25,20 +25,44 @@ _MODELS = {
 }
 
 
-class Lens(NamedTuple):
-    """One camera before rectification, in the pixels of the raw images it publishes."""
-
+class _Lens(NamedTuple):
     fx: float
     fy: float
     cx: float
     cy: float
-    model: str = "plumb_bob"  # or rational_polynomial, equidistant, or a name unknown to ROS
-    distortion: Numbers = ()  # D
-    rotation: Numbers = NO_ROTATION  # R by rows: from the raw camera's frame to the rectified one
+    model: str  # plumb_bob, rational_polynomial, equidistant, or a name that we do not know
+    distortion: Numbers  # D
+    rotation: Numbers  # R by rows: from the raw camera's frame to the rectified one
+    skew: float  # K[1]
+
+
+class Lens(_Lens):
+    """One camera before rectification, in the pixels of the raw images it publishes."""
+
+    __slots__ = ()
+
+    def __new__(
+        cls,
+        fx: float,
+        fy: float,
+        cx: float,
+        cy: float,
+        model: str = "plumb_bob",
+        distortion: Any = (),
+        rotation: Any = NO_ROTATION,
+        skew: float = 0.0,
+    ) -> "Lens":
+        pinhole = map(as_float, cls._fields, (fx, fy, cx, cy))
+        d, r = as_floats("distortion", distortion), as_floats("rotation", rotation)
+        return tuple.__new__(cls, (*pinhole, str(model), d, r, as_float("skew", skew)))
+
+    @classmethod
+    def _make(cls, values: Iterable[Any]) -> "Lens":  # type: ignore[override]
+        return cls(*values)  # `_replace` comes through here
 
     @property
     def matrix(self) -> np.ndarray:
-        """K."""
+        """K, without the skew, which OpenCV ignores."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
     @property
@@ -132,9 +156,10 @@ def make_lens(k: Numbers, d: Numbers, r: Numbers, model: str) -> Optional[Lens]:
 
 def _projected(size: Pixels, p: Numbers, lens: Optional[Lens]) -> Calibration:
     fx, _, cx, tx, _, fy, cy, ty, _, _, _, _ = p
-    if not (all(map(math.isfinite, p)) and fx > 0 and fy > 0):
+    if not (all(map(math.isfinite, p)) and is_pinhole(fx, fy, cx, cy)):
         problem = (
-            "projection matrix P is zero or invalid: calibrate the camera "
+            f"projection matrix P is zero or invalid (fx {fx:g}, fy {fy:g}, centre {cx:g}, {cy:g}, "
+            f"P[3] {tx:g}): calibrate the camera "
             "(a RealSense has no calibration in Y16 mode: use Y8)"
         )
         return Calibration(*size, fx=0.0, fy=0.0, cx=0.0, cy=0.0, x=0.0, problem=problem)

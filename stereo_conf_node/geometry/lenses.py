@@ -1,27 +1,43 @@
 """Raw cameras, and where each rectified pixel lies in their images."""
 
 import functools
-import math
 import re
-from typing import NamedTuple, Optional
+from typing import Any, Iterable, NamedTuple, Optional
 
 import cv2
 import numpy as np
 
+from ..camera import is_pinhole
+from ..errors import InputError
 from .calibration import NO_ROTATION, Calibration, Lens, Numbers
 
 # How many coefficients OpenCV takes for each of ROS's models. Missing ones are zero.
 _COEFFICIENTS = {"plumb_bob": 14, "rational_polynomial": 14, "equidistant": 4}
 _CALLED_RECTIFIED = re.compile(r"(?<![a-z])rect", re.IGNORECASE)
 _SAME = 0.01  # pixels
+_LARGEST_COEFFICIENT = 1e9  # a long lens's rational model reaches millions
 
 
-class Lenses(NamedTuple):
-    """Both cameras before rectification."""
-
+class _Lenses(NamedTuple):
     left: Lens
     right: Lens
-    likely_raw: bool = True  # what `rectify: auto` presumes until the images say otherwise
+    likely_raw: bool  # what `rectify: auto` presumes until the images say otherwise
+
+
+class Lenses(_Lenses):
+    """Both cameras before rectification."""
+
+    __slots__ = ()
+
+    def __new__(cls, left: Lens, right: Lens, likely_raw: bool = True) -> "Lenses":
+        if not (isinstance(left, Lens) and isinstance(right, Lens)):
+            kinds = f"{type(left).__name__} and {type(right).__name__}"
+            raise InputError(f"the lenses are {kinds}: give a Lens for each side")
+        return tuple.__new__(cls, (left, right, bool(likely_raw)))
+
+    @classmethod
+    def _make(cls, values: Iterable[Any]) -> "Lenses":  # type: ignore[override]
+        return cls(*values)  # `_replace` comes through here
 
 
 @functools.lru_cache(maxsize=4)  # a camera sends the same with every frame
@@ -51,9 +67,9 @@ def lens_problem(lenses: Lenses) -> str:
                 f"the {side} D has {len(lens.distortion)} coefficients, too many for "
                 f"{lens.model}: correct the distortion model"
             )
-        numbers = (lens.fx, lens.fy, lens.cx, lens.cy, *lens.distortion, *lens.rotation)
-        is_valid = all(map(math.isfinite, numbers)) and lens.fx > 0 and lens.fy > 0
-        if not is_valid or not _is_rotation(lens.rotation):
+        valid_k = is_pinhole(lens.fx, lens.fy, lens.cx, lens.cy, lens.skew)
+        valid_d = all(abs(value) <= _LARGEST_COEFFICIENT for value in lens.distortion)
+        if not (valid_k and valid_d and is_rotation(lens.rotation)):
             return f"the {side} {lens} needs a valid K, D and R: calibrate the camera"
     return ""
 
@@ -64,12 +80,11 @@ def sources(lens: Lens, projection: np.ndarray, rows: int, columns: int) -> np.n
     given = lens.distortion[: len(distortion)]
     distortion[: len(given)] = given
     module = cv2.fisheye if lens.model == "equidistant" else cv2
-    rotation = np.reshape(lens.rotation, (3, 3)).astype(float)
-    return np.stack(
-        module.initUndistortRectifyMap(
-            lens.matrix.astype(float), distortion, rotation, projection, (columns, rows), cv2.CV_32F
-        )
+    rotation = np.reshape(lens.rotation, (3, 3))
+    x, y = module.initUndistortRectifyMap(
+        lens.matrix, distortion, rotation, projection, (columns, rows), cv2.CV_32F
     )
+    return np.stack([x + lens.skew / lens.fy * (y - lens.cy) if lens.skew else x, y])
 
 
 def _is_rectified(one: Calibration) -> bool:
@@ -80,8 +95,8 @@ def _is_rectified(one: Calibration) -> bool:
     return max(map(abs, differences)) < _SAME
 
 
-def _is_rotation(rows: Numbers) -> bool:
-    if len(rows) != len(NO_ROTATION):
+def is_rotation(rows: Numbers) -> bool:
+    if len(rows) != len(NO_ROTATION) or not all(abs(value) < 2 for value in rows):
         return False
     matrix = np.reshape(rows, (3, 3))
-    return bool(np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01))
+    return bool(np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01) and np.linalg.det(matrix) > 0)

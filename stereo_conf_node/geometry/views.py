@@ -45,10 +45,7 @@ def possible_views(
         return Views(View(shape, camera))
     if not camera:
         raise InputError("lenses need the rectified pair's Camera: pass both")
-    try:
-        return _views_of_lenses(View(shape, camera, lenses), lenses, rectify)
-    except TypeError as error:
-        raise InputError(f"{lenses} must hold numbers and tuples, not lists or arrays") from error
+    return _views_of_lenses(View(shape, camera, lenses), lenses, rectify)
 
 
 @functools.lru_cache(maxsize=8)

@@ -8,6 +8,7 @@ import time
 from typing import List, Optional
 
 from ..errors import InputError, in_a_line
+from ..formats.parameter_files import check_sizes
 from ..runtime.memory import keep_freed_memory
 from .exit_status import BAD_PARAMETER
 from .transport import large_message_settings
@@ -56,6 +57,7 @@ def main(arguments: Optional[List[str]] = None) -> int:
 def _start_ros(arguments: Optional[List[str]]) -> None:
     import rclpy
 
+    check_sizes(sys.argv if arguments is None else arguments)
     try:
         rclpy.init(args=arguments)
     except RuntimeError as error:

@@ -6,6 +6,8 @@ from ..camera import BASELINE_LIMITS
 from ..errors import InputError
 from ..settings import RULES, Rule, Settings, checked_settings, checked_values
 
+_LOWEST_RATE = 0.0001  # Hz
+
 
 class Options(NamedTuple):
     left_calibration: str = ""
@@ -62,5 +64,10 @@ class Parameters(NamedTuple):
             raise InputError("set both left_calibration and right_calibration, or neither")
         if 0 < options.baseline < BASELINE_LIMITS[0]:
             raise InputError(f"baseline is {options.baseline:g}: give metres, or 0 for automatic")
+        if 0 < options.max_rate < _LOWEST_RATE:
+            raise InputError(
+                f"max_rate is {options.max_rate:g}: give at least {_LOWEST_RATE} Hz, "
+                "or 0 for no limit"
+            )
         settings = {name: value for name, value in values.items() if name in RULES}
         return Parameters(checked_settings(settings, self.settings), options)

@@ -7,12 +7,14 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 import yaml
 
 from ...errors import InputError
+from ...formats.small_files import MEGABYTE
 from ...formats.yaml_text import read_text, yaml_documents
 from .records import Channel
 
 NAME = "metadata.yaml"
 VERSION = 8  # the newest whose QoS Humble can parse
 _DUMPER: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # it runs often, holding the GIL
+_MAX_BYTES = 8 * MEGABYTE  # a recording may list thousands of parts
 _ROOT = "rosbag2_bagfile_information"
 # Version 9 names each policy's value. Humble needs its number, which is its place here.
 _POLICIES = {
@@ -41,7 +43,7 @@ class Metadata(NamedTuple):
 def read_metadata(path: Path) -> Optional[Metadata]:
     """None where it is missing or damaged."""
     try:
-        fields = next(yaml_documents(read_text(path), path))[_ROOT]
+        fields = next(yaml_documents(read_text(path, _MAX_BYTES), path))[_ROOT]
         counts = {
             _channel(entry["topic_metadata"]): int(entry["message_count"])
             for entry in fields["topics_with_message_count"]
