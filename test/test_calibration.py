@@ -4,7 +4,7 @@ import pytest
 from support.messages import PlainMessages, header
 
 from stereo_conf_node import Camera, InputError
-from stereo_conf_node.geometry.calibration import from_message, stereo_camera
+from stereo_conf_node.geometry.calibration import at_size, from_message, stereo_camera
 
 CAMERA = Camera(400.0, 402.0, 320.0, 240.0, 0.05)
 
@@ -43,6 +43,7 @@ def test_a_point_is_found_again_through_any_roi_binning_and_origin(seed):
         (info(x=-0.05), (480, 640), "baseline is -0.05 m, so left and right are swapped"),
         (info(x=50), (480, 640), "baseline is 50 m, outside"),
         (info(Camera(0, 0, 0, 0, 0)), (480, 640), "right projection matrix P is zero"),
+        (info(CAMERA._replace(fx=1e300), 0.05), (480, 640), r"invalid \(fx 1e\+300"),
         (info(x=float("nan")), (480, 640), "zero or invalid"),
         (info(CAMERA._replace(cy=243), 0.05), (480, 640), "as one stereo pair"),
         (info(x=0.05), (240, 320), "is for 640x480 and the images are 320x240"),
@@ -107,3 +108,61 @@ def test_a_vertical_rig_is_named(baseline):
     lower.p[7] = -402 * 0.05
     with pytest.raises(InputError, match=r"vertical, with 0\.05 m"):
         stereo_camera(from_message(info()), from_message(lower), (480, 640), baseline)
+
+
+def read_out(shape, size, binning=1, rois=((0, 0, 0, 0),) * 2, cameras=(CAMERA, CAMERA)):
+    """The camera for images of `shape`, from a driver that sends this size, binning and ROI."""
+    calibrations = []
+    for camera, roi, x in zip(cameras, rois, (0, 0.05)):
+        message = info(camera, x)
+        message.width, message.height = size
+        message.binning_x = message.binning_y = binning
+        vars(message.roi).update(zip(("x_offset", "y_offset", "width", "height"), roi))
+        calibrations.append(from_message(message))
+    left, right = at_size(*calibrations, shape)
+    camera = stereo_camera(left, right, shape)
+    assert left.lens[:4] == camera[:4]
+    return camera
+
+
+@pytest.mark.parametrize(
+    ("size", "binning", "roi"),
+    [
+        ((2560, 1920), 4, (0, 0, 0, 0)),
+        ((1280, 960), 2, (0, 0, 1280, 960)),
+        ((640, 480), 2, (0, 0, 0, 0)),
+        ((640, 480), 2, (0, 0, 640, 480)),
+        ((640, 480), 2, (0, 0, 1280, 960)),
+        ((1280, 1024), 1, (320, 272, 640, 480)),
+        ((640, 480), 1, (320, 272, 640, 480)),
+        ((640, 480), 1, (16, 8, 640, 480)),
+        ((2048, 1536), 2, (384, 288, 1280, 960)),
+        ((640, 480), 2, (384, 288, 1280, 960)),
+    ],
+)
+def test_binning_and_an_roi_that_k_and_p_contain_are_not_applied_again(size, binning, roi):
+    assert read_out((480, 640), size, binning, (roi, roi)) == pytest.approx(CAMERA)
+
+
+@pytest.mark.parametrize(
+    ("size", "binning", "roi", "expected"),
+    [
+        ((640, 480), 2, (0, 0, 0, 0), (200, 201, 160, 120)),
+        ((320, 240), 2, (0, 0, 0, 0), (200, 201, 160, 120)),
+        ((320, 240), 1, (160, 120, 320, 240), (400, 402, 160, 120)),
+        ((640, 480), 1, (320, 0, 320, 240), (400, 402, 0, 240)),
+        ((1280, 960), 2, (400, 200, 640, 480), (400, 402, 120, 140)),
+    ],
+)
+def test_what_k_and_p_lack_is_applied_whatever_the_size_says(size, binning, roi, expected):
+    assert read_out((240, 320), size, binning, (roi, roi))[:5] == pytest.approx((*expected, 0.05))
+
+
+def test_binning_and_rois_that_cannot_be_told_are_named():
+    with pytest.raises(InputError, match=r"binning 4x4 .* whether K and P contain"):
+        read_out((360, 480), (1920, 1440), 4)
+    with pytest.raises(InputError, match=r"for 320x240 or 640x480, with binning 2x2 .* 160x120"):
+        read_out((120, 160), (640, 480), 2)
+    cameras = [CAMERA._replace(cx=cx) for cx in (318, 322)]
+    with pytest.raises(InputError, match="one side's K and P seem to contain its ROI"):
+        read_out((480, 640), (800, 480), 1, [(80, 0, 640, 480)] * 2, cameras)

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 import yaml
-from support import pairs
+from support import pairs, rigs
 
-from stereo_conf_node import Camera, InputError
+from stereo_conf_node import Camera, InputError, Lens
 from stereo_conf_node.formats.calibration_files import read_calibrations
 from stereo_conf_node.geometry.calibration import stereo_camera
 
@@ -123,13 +123,15 @@ def test_other_ways_to_write_a_rig_give_the_same_camera(read):
         ("a:\n  b: 1\n\tc: 2", "line 3, 'c: 2': indent with spaces"),
         ("a: \0", "not YAML text"),
         ("# oST version 5.0 parameters\n\n[image]\n\nwidth\n640\n", "ost.txt: give left.yaml"),
-        ("calib_time: 09-Jan-2012 13:57:47\nP_rect_00: 7.2e+02 0\n", "KITTI.*--focal"),
-        ("P0: 7.18e+02 0\n", "KITTI"),
+        ("calib_time: 09-Jan-2012 13:57:47\nP_rect_00: 7.2e+02 0\n", "no 'S_rect_00'"),
+        ("P0: 7.18e+02 0\n", "'P0' has 2 values, not 12"),
+        (TOOL.replace("TX", "0").replace("400.", "1e300"), r"'p' holds 1e\+300"),
         ("cam0=[1 0 2; 0 1 3; 0 0 1]\n", "Middlebury"),
         ("%YAML:1.0\n---\nM1: !!opencv-matrix\n", "OpenCV's own"),
-        (chain(camera_model="omni"), "'omni': calibrate with pinhole"),
+        (chain(camera_model="ds"), "'ds': calibrate with pinhole"),
         (chain(distortion_model="fov"), "'fov' with 4"),
         (chain(intrinsics=[0, 0, 0, 0]), "focal lengths are 0"),
+        (chain(resolution=[320, 240]), "principal point, 318, 243, lies outside"),
         (chain(np.eye(4)), "0 m apart"),
         (chain(np.ones((4, 4))), "not a rotation"),
         (chain() + "cam2: {}", "camchain of cam0, cam1, cam2"),
@@ -156,3 +158,25 @@ def test_real_files():
         camera("zero_baseline", SHAPE)
     with pytest.raises(InputError, match="as one stereo pair"):
         camera("zero_baseline", SHAPE, 0.1)
+
+
+@pytest.mark.parametrize("model", ["distortion_model: equidistant", "camera_model: fisheye"])
+def test_fisheye_files_whose_p_is_k_times_r_serve_with_a_baseline(read, model):
+    ks = Lens(300, 301, 316, 236).matrix, Lens(303, 305, 325, 246).matrix
+    ks[1][0, 1] = 2.5
+    turns = [cv2.Rodrigues(np.array(turn))[0] for turn in ((0.01, -0.02, 0), (0, 0.012, -0.01))]
+    texts, pixels, d = [], [], [0.02, -0.01, 0, 0]
+    for k, r, x in zip(ks, turns, (0, 0.1)):
+        matrices = dict(k=k, d=d, r=r, p=np.column_stack([k @ r, [-240 * x, 0, 0]]))
+        rounded = {name: np.round(value, 5).tolist() for name, value in matrices.items()}
+        texts.append(f"{model}\n" + yaml.safe_dump(dict(rounded, width=640, height=480)))
+        pixels.append(rigs.through_fisheye(r.T @ (rigs.POINT - [x, 0, 0]), k, d))
+    assert rigs.distance(read(*texts), pixels, SHAPE, 0.1) == rigs.TRUE_DISTANCE
+    with pytest.raises(InputError, match=r"unknown, as .* fisheye's P.3.*: set baseline"):
+        stereo_camera(*read(*texts), SHAPE)
+
+
+@pytest.mark.parametrize("name", ["pinhole", "plumb_bob"])
+def test_older_files_name_the_distortion_model_camera_model(read, name):
+    left, _ = read(f"{{width: 6, height: 4, camera_model: {name}, k: [4,0,3, 0,4,2, 0,0,1]}}")
+    assert left.lens.model == "plumb_bob"

@@ -11,8 +11,8 @@ import pytest
 pytest.importorskip("rclpy")
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, CompressedImage
-from support import pairs
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from support import pairs, rigs
 from support.ros import CAMERA, PATIENCE, PLANE, Bench, depth_of
 
 from stereo_conf_node import Matcher
@@ -236,6 +236,17 @@ def test_compressed_remapped_images_with_calibration_files(start_node, tmp_path)
         node.images, [CompressedImage(header=header_at(5), format="png", data=f) for f in files]
     )
     assert depth_of(node.reply(5)) == ONE_METRE
+
+
+def test_the_remapped_topics_pick_the_pair_from_a_camchain(start_node, tmp_path):
+    lens = dict(intrinsics=[200, 200, 160, 60], resolution=[320, 120], distortion_coeffs=[])
+    cameras = [dict(lens, rostopic=f"/{name}/image_rect") for name in ("ir", "left", "right")]
+    file = rigs.write_chain(tmp_path, cameras, [rigs.pose(x) for x in (0, 0.02, 0.05)])
+    parameters = {f"{side}_calibration": file for side in SIDES}
+    node = start_node(parameters, ["-r", "left/image_rect:=ir/image_rect"], wait=False)
+    node.images[0] = node.node.create_publisher(Image, "ir/image_rect", 10)
+    node.wait_for_node()
+    assert depth_of(node.exchange()) == ONE_METRE
 
 
 def test_silence_is_explained(start_node):

@@ -38,6 +38,8 @@ class Reprocessor:
         exports: Exports,
     ) -> None:
         self.intake, self.processor = Intake(parameters.options), Processor(parameters.settings)
+        if parameters.options.left_calibration:
+            self.intake.read_files([inputs.left_image, inputs.right_image])
         self.topics = {topic: posixpath.join("/", namespace, topic) for topic in topics}
         self.frames, self.last_time = 0, 0
         self.refusals: Counter = Counter()

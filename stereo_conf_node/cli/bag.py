@@ -14,6 +14,7 @@ from ..bags.storage.records import Record
 from ..bags.topics import StereoTopics, find_stereo_topics
 from ..bags.writing import STORAGES, OutputBag, refuse_existing
 from ..errors import InputError
+from ..formats.calibration_files import read_chain
 from ..formats.parameter_files import NODE_NAME, full_name, read_parameter_file
 from ..presentation.progress import progress
 from ..runtime.memory import keep_freed_memory
@@ -109,7 +110,14 @@ def _input_topics(
     # `ros2 bag record` also lists topics that never had a message.
     silent = {topic for topic, count in counts.items() if not count and any(counts.values())}
     types = {topic: kind for topic, kind in source.topics.items() if topic not in silent}
+    file = parameters.options.left_calibration
+    chain = read_chain(file) if file and not (options.left_image or options.right_image) else None
+    recorded = [topic for topic in chain.topics.values() if topic in types] if chain else []
+    if len(set(recorded)) == len(recorded) == 2:
+        given[:2] = recorded
     inputs = find_stereo_topics(types, given)
+    if chain and chain.is_swapped([inputs.left_image, inputs.right_image]):
+        inputs = inputs._replace(left_image=inputs.right_image, right_image=inputs.left_image)
     if not all(inputs) and not parameters.options.left_calibration:
         raise InputError(
             f"no CameraInfo beside {inputs.left_image} and {inputs.right_image}: give "

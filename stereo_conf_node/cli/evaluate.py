@@ -18,7 +18,7 @@ from ..presentation.progress import progress
 from ..presentation.text_table import as_text
 from ..settings import RULES, checked_settings
 from ..stream.parameters import Parameters
-from .geometry import CALIBRATION_SETTINGS, add_focal, calibration_for
+from .geometry import CALIBRATION_SETTINGS, add_focal, match_files
 from .options import add_settings, add_shrink, given_settings
 
 Outcome = Tuple[Dict[str, Any], Dict[str, np.ndarray]]
@@ -60,10 +60,11 @@ def _walls(options: argparse.Namespace) -> Outcome:
     matcher, rows, rankings, pictures = Matcher(**parameters.settings._asdict()), {}, {}, {}
     for files in progress(find_pairs(options.folder), "matching", leave=False):
         name, (left, right) = str(files[0].relative_to(options.folder)), read_pair(*files)
-        camera, lenses = calibration_for(files[0], left.shape, parameters, options.focal)
+        result, camera, lenses = match_files(
+            matcher, files, (left, right), parameters.options, options.focal
+        )
         if not camera:
             raise InputError("--wall needs calibration files, or --focal with --baseline")
-        result = matcher.match(left, right, camera, lenses=lenses)
         try:
             rows[name], rankings[name] = assess_wall(result, camera)
         except InputError as error:

@@ -11,7 +11,7 @@ from ..presentation.preview import preview
 from ..settings import RULES
 from ..stream.parameters import Parameters
 from ..stream.processor import describe_images
-from .geometry import CALIBRATION_SETTINGS, add_focal, calibration_for
+from .geometry import CALIBRATION_SETTINGS, add_focal, match_files
 from .options import add_settings, given_settings
 
 _OPTIONAL_FILES = ("depth.tiff", "cloud.ply", "certified.png")
@@ -27,10 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     parameters = Parameters().changed(given_settings(options))
-    left, right = read_pair(options.left, options.right)
-    camera, lenses = calibration_for(options.left, left.shape, parameters, options.focal)
+    files = options.left, options.right
+    left, _ = pair = read_pair(*files)
     matcher = Matcher(**parameters.settings._asdict())
-    result = matcher.match(left, right, camera, lenses=lenses)
+    result, camera, lenses = match_files(matcher, files, pair, parameters.options, options.focal)
 
     images = {
         "disparity.tiff": result.disparity,

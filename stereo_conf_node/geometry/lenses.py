@@ -12,7 +12,8 @@ from ..errors import InputError
 from .calibration import NO_ROTATION, Calibration, Lens, Numbers
 
 # How many coefficients OpenCV takes for each of ROS's models. Missing ones are zero.
-_COEFFICIENTS = {"plumb_bob": 14, "rational_polynomial": 14, "equidistant": 4}
+# Mei's has k1, k2, p1, p2 and xi.
+_COEFFICIENTS = {"plumb_bob": 14, "rational_polynomial": 14, "equidistant": 4, "mei": 5}
 _CALLED_RECTIFIED = re.compile(r"(?<![a-z])rect", re.IGNORECASE)
 _SAME = 0.01  # pixels
 _LARGEST_COEFFICIENT = 1e9  # a long lens's rational model reaches millions
@@ -47,7 +48,7 @@ def lenses_of(left: Calibration, right: Calibration, rectify: str, name: str) ->
         return None
     if rectify != "always" and _is_rectified(left) and _is_rectified(right):
         return None
-    if _CALLED_RECTIFIED.search(name):
+    if _CALLED_RECTIFIED.search(name) or left.made_rectified:
         return Lenses(left.lens, right.lens, likely_raw=left.derived)
     # Ideal lenses differ from P only in scale and centre, which the images cannot reveal.
     is_bent = not (left.lens.ideal and right.lens.ideal)
@@ -79,12 +80,30 @@ def sources(lens: Lens, projection: np.ndarray, rows: int, columns: int) -> np.n
     distortion = np.zeros(_COEFFICIENTS[lens.model])
     given = lens.distortion[: len(distortion)]
     distortion[: len(given)] = given
-    module = cv2.fisheye if lens.model == "equidistant" else cv2
     rotation = np.reshape(lens.rotation, (3, 3))
-    x, y = module.initUndistortRectifyMap(
-        lens.matrix, distortion, rotation, projection, (columns, rows), cv2.CV_32F
-    )
+    if lens.model == "mei":
+        x, y = _through_mei(lens, distortion, projection @ rotation, rows, columns)
+    else:
+        module = cv2.fisheye if lens.model == "equidistant" else cv2
+        x, y = module.initUndistortRectifyMap(
+            lens.matrix, distortion, rotation, projection, (columns, rows), cv2.CV_32F
+        )
     return np.stack([x + lens.skew / lens.fy * (y - lens.cy) if lens.skew else x, y])
+
+
+def _through_mei(
+    lens: Lens, distortion: np.ndarray, projection: np.ndarray, rows: int, columns: int
+) -> np.ndarray:
+    """A pinhole that stands xi behind the centre of a unit sphere. OpenCV's core lacks it."""
+    k1, k2, p1, p2, xi = distortion
+    row, column = np.indices((rows, columns))
+    rays = np.tensordot(np.linalg.inv(projection), [column, row, np.ones_like(row)], 1)
+    x, y = rays[:2] / (rays[2] + xi * np.linalg.norm(rays, axis=0))
+    squared = x * x + y * y
+    scale = 1 + (k1 + k2 * squared) * squared + 2 * (p1 * y + p2 * x)
+    across = (1 + xi) * lens.fx * (x * scale + p2 * squared) + lens.cx
+    down = (1 + xi) * lens.fy * (y * scale + p1 * squared) + lens.cy
+    return np.array([across, down], np.float32)
 
 
 def _is_rectified(one: Calibration) -> bool:

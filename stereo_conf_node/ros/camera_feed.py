@@ -28,7 +28,9 @@ class CameraFeed:
         self.image_topic = ""  # the left one's, with remaps applied
         self._images: List[Input] = []
         self._infos: List[Input] = []
-        if not live.current.options.left_calibration:
+        if live.current.options.left_calibration:
+            mailbox.intake.read_files([self._resolved(f"{name}/image_rect") for name in SIDES])
+        else:
             for side, name in enumerate(SIDES):
                 on_info = functools.partial(self._on_info, side)
                 self._infos.append(Input(receiver, CameraInfo, f"{name}/camera_info", on_info))
@@ -56,7 +58,7 @@ class CameraFeed:
     def _resolved(self, topic: str) -> str:
         """With remaps applied. Foxy has no call for this."""
         qos = QoSProfile(depth=1)
-        probe = self._receiver.subscribe(CompressedImage, topic, lambda _: None, qos, raw=True)
+        probe = self._receiver.subscribe(Image, topic, lambda _: None, qos, raw=True)
         name = probe.topic_name
         self._receiver.unsubscribe(probe)
         return name

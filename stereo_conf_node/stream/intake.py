@@ -1,7 +1,7 @@
 """Takes in images and calibrations as they arrive, and gives out the pairs to match."""
 
 from collections import deque
-from typing import Any, Deque, List, Optional, Tuple
+from typing import Any, Deque, List, Optional, Sequence, Tuple
 
 from ..formats.calibration_files import read_calibrations
 from ..geometry.calibration import Calibration, from_message
@@ -21,10 +21,12 @@ class Intake:
         ]
         # Whether a side sends a calibration with each image, and so may change it with any.
         self._streaming = [False, False]
-        if options.left_calibration:
-            from_files = read_calibrations(options.left_calibration, options.right_calibration)
-            for infos, calibration in zip(self._infos, from_files):
-                infos.append((-1, calibration))
+        self._files = options.left_calibration, options.right_calibration
+
+    def read_files(self, image_topics: Sequence[str]) -> None:
+        """Takes the calibrations from the options' files, which may hold other cameras' too."""
+        for side, calibration in enumerate(read_calibrations(*self._files, image_topics)):
+            self.add_calibration(side, -1, calibration)
 
     def add_image(self, side: int, message: Any, options: Options) -> Optional[Pair]:
         pair = self.pairer.add(side, message, round(options.sync_tolerance_ms * 1e6))

@@ -22,8 +22,8 @@ class Options(NamedTuple):
 
 
 OPTION_RULES = {
-    "left_calibration": Rule("A YAML file to use in place of left/camera_info."),
-    "right_calibration": Rule("A YAML file to use in place of right/camera_info."),
+    "left_calibration": Rule("A file to use in place of left/camera_info."),
+    "right_calibration": Rule("A file to use in place of right/camera_info."),
     "baseline": Rule(
         "Metres; 0 takes it from the calibration.", (0, BASELINE_LIMITS[1]), live=True
     ),

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..camera import Camera
 from ..errors import InputError
-from ..geometry.calibration import Calibration, stereo_camera
+from ..geometry.calibration import Calibration, at_size, check_taken_as, stereo_camera
 from ..geometry.lenses import Lenses, lenses_of
 from ..geometry.views import as_matched
 from ..matcher import Matcher
@@ -57,10 +57,12 @@ class Processor:
         if parameters.settings != self.matcher.settings:
             self.matcher.configure(**parameters.settings._asdict())
         try:
-            both = _both(calibrations)
+            both = at_size(*_both(calibrations), left.shape)
             camera = stereo_camera(*both, left.shape, parameters.options.baseline)
             lenses = lenses_of(*both, parameters.settings.rectify, image_topic)
             result = self.matcher.match(left, right, camera, outputs, lenses)
+            if result.usable:
+                check_taken_as(both[0], result.rectified, parameters.settings.rectify)
         except InputError as problem:
             return Frame(header, refused(str(problem), left.shape), left)
         lens_warning = self._lens.warning(left, right, stamp_of(pair.left))
