@@ -75,6 +75,12 @@ def test_vanishing_numbers_are_bad_input(matcher):
             Parameters().changed({name: 5e-324})
 
 
+def test_a_mei_lens_needs_an_xi_from_zero_up(matcher):
+    lens = LENS._replace(model="mei", distortion=[0, 0, 0, 0, -1])
+    with pytest.raises(InputError, match="valid K, D and R"):
+        matcher.match(*PAIR, CAMERA, lenses=Lenses(lens, lens))
+
+
 def test_skew_moves_each_row_by_its_distance_from_the_centre():
     lens = Lens(200, 200, 80, 30, skew=4)
     x, _ = sources(lens, lens.matrix, 60, 160)

@@ -34,7 +34,7 @@ def factory_file(folder, finer=None, turn=TURN, shift=SHIFT):
             sections[f"{name}_CAM_{mode}"] = dict(pinhole, **PLAIN)
             sections.update({f"{name}_DISTO": finer} if finer else {})
     text = "\r\n".join(
-        f"[{title}]\r\n" + "".join(f"{name}={value}\r\n" for name, value in values.items())
+        f"[{title}]\r\n" + "".join(f"{name}={value} ; a note\r\n" for name, value in values.items())
         for title, values in sections.items()
     )
     (folder / "SN1.conf").write_bytes(text.encode("utf-8-sig"))

@@ -27,7 +27,9 @@ _MILLIMETRE = 0.001
 
 
 def read_pair(text: str, path: Path) -> Tuple[Calibration, Calibration]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser = configparser.ConfigParser(
+        interpolation=None, strict=False, inline_comment_prefixes=("#", ";")
+    )
     try:
         parser.read_string(text, path.name)
     except configparser.Error as error:

@@ -70,6 +70,8 @@ def lens_problem(lenses: Lenses) -> str:
             )
         valid_k = is_pinhole(lens.fx, lens.fy, lens.cx, lens.cy, lens.skew)
         valid_d = all(abs(value) <= _LARGEST_COEFFICIENT for value in lens.distortion)
+        if lens.model == "mei":
+            valid_d = valid_d and all(xi >= 0 for xi in lens.distortion[4:])
         if not (valid_k and valid_d and is_rotation(lens.rotation)):
             return f"the {side} {lens} needs a valid K, D and R: calibrate the camera"
     return ""
