@@ -5,7 +5,7 @@ from typing import Callable, Dict, List, NamedTuple
 import numpy as np
 
 from .sensor import Frame, Sensor
-from .world import Box, Kind, Pose, Room, Vector, furnished_room
+from .world import Box, Kind, Pose, Railing, Room, Vector, furnished_room
 
 Random = np.random.RandomState
 _ENDLESS = 20.0  # metres
@@ -28,10 +28,10 @@ def shoot(hazard: str, seed: int, lit: bool) -> Shot:
     random = Random(seed)
     view = HAZARDS[hazard](random)
     # A camera shortens its exposure for the dots on something near.
-    projector = _spread(random, 50, 400) * min(view.nearest / 0.7, 1) ** 2
+    projector = spread(random, 50, 400) * min(view.nearest / 0.7, 1) ** 2
     sensor = Sensor(
         projector=projector if lit else 0.0,
-        noise=_spread(random, 0.4, 2.2),
+        noise=spread(random, 0.4, 2.2),
         right_gain=random.uniform(0.9, 1.1),
         row_error=random.uniform(-0.2, 0.2),
         blur=random.uniform(0.4, 0.9),
@@ -55,15 +55,15 @@ def close_up(random: Random) -> View:
     boxes = [box._replace(stripe_period=0.0) for box in room.boxes]
     position = (0, -random.uniform(0.5, 1.2), random.uniform(-0.3, 0.3))
     pose = Pose(position, random.uniform(-0.7, 0.7), random.uniform(0, 0.4))
-    return View(Room(boxes, _spread(random, 10, 90)), pose, zoom=random.uniform(1.4, 2.3))
+    return View(Room(boxes, spread(random, 10, 90)), pose, zoom=random.uniform(1.4, 2.3))
 
 
 def near_objects(random: Random) -> View:
     """From inside the full-size search to nearer than any scale reaches; some fill the view."""
-    boxes, nearest = _shell(random), _spread(random, 0.06, 0.4)
+    boxes, nearest = _shell(random), spread(random, 0.06, 0.4)
     for z in (nearest, nearest * random.uniform(1, 2.5)):
         x, y = z * random.uniform(-0.5, 0.7), z * random.uniform(-0.3, 0.3)
-        width, height = z * _spread(random, 0.15, 1.5), z * _spread(random, 0.15, 1)
+        width, height = z * spread(random, 0.15, 1.5), z * spread(random, 0.15, 1)
         low, high = (x - width, y - height - 0.3, z), (x + width, y + height - 0.3, 1.1 * z)
         box = _painted(random, Kind.FURNITURE, low, high)
         boxes.append(box._replace(fineness=box.fineness / z**0.8))
@@ -80,7 +80,7 @@ def plain_paint(random: Random) -> View:
         boxes.append(_painted(random, Kind.FURNITURE, low, high))
     for index, box in enumerate(boxes):
         if random.uniform() < 0.5:
-            boxes[index] = box._replace(grain=_spread(random, 0.002, 0.03))
+            boxes[index] = box._replace(grain=spread(random, 0.002, 0.03))
         elif random.uniform() < 0.2:
             boxes[index] = box._replace(albedo=random.uniform(0.02, 0.12))
     return View(Room(boxes, random.uniform(80, 260)), _robot_pose(random))
@@ -88,8 +88,8 @@ def plain_paint(random: Random) -> View:
 
 def stripes(random: Random) -> View:
     """Radiators and fences, seen about square on."""
-    distance = _spread(random, 0.25, 2.5)
-    period = distance * _spread(random, 0.011, 0.16)
+    distance = spread(random, 0.25, 2.5)
+    period = distance * spread(random, 0.011, 0.16)
     pose = Pose(yaw=random.normal(0, 0.08), roll=random.normal(0, 0.01))
     return _striped_wall(random, distance, period, pose)
 
@@ -97,15 +97,15 @@ def stripes(random: Random) -> View:
 def blinds(random: Random) -> View:
     """Fine stripes across a room, square on: only a projector's faint dots tell them apart."""
     distance = random.uniform(0.8, 2.2)
-    period = distance * _spread(random, 0.012, 0.05)
+    period = distance * spread(random, 0.012, 0.05)
     pose = Pose(yaw=random.normal(0, 0.02), roll=random.normal(0, 0.003))
     return _striped_wall(random, distance, period, pose)
 
 
 def ribs(random: Random) -> View:
     """A striped wall that runs away to one side."""
-    distance = _spread(random, 0.18, 0.8)
-    period = distance * _spread(random, 0.025, 0.13)
+    distance = spread(random, 0.18, 0.8)
+    period = distance * spread(random, 0.025, 0.13)
     pose = Pose(
         yaw=random.choice([-1, 1]) * random.uniform(0.25, 0.9), pitch=random.normal(0, 0.03)
     )
@@ -115,8 +115,8 @@ def ribs(random: Random) -> View:
 def tiles(random: Random) -> View:
     """A low robot on a mosaic."""
     floor, *rest = _shell(random)
-    floor = _striped(random, floor, _spread(random, 0.012, 0.06))
-    height, yaw = _spread(random, 0.08, 0.35), random.normal(0, _spread(random, 0.002, 0.4))
+    floor = _striped(random, floor, spread(random, 0.012, 0.06))
+    height, yaw = spread(random, 0.08, 0.35), random.normal(0, spread(random, 0.002, 0.4))
     pose = Pose((0, -height, 0), yaw, random.uniform(0, 0.3))
     return View(Room([floor, *rest], random.uniform(60, 220)), pose, 4 * height)
 
@@ -127,7 +127,7 @@ def bars(random: Random) -> View:
     for elevation in np.linspace(-0.45, 0.05, 5):
         z = random.uniform(0.6, 2.5)
         top = z * (elevation + random.uniform(-0.03, 0.03)) - 0.3
-        bottom = top + z * _spread(random, 0.007, 0.032)
+        bottom = top + z * spread(random, 0.007, 0.032)
         boxes.append(_slender(random, Kind.BAR, (-_ENDLESS, top, z), (_ENDLESS, bottom, z + 0.003)))
     roll = random.choice([0, random.normal(0, 0.04)])
     return View(Room(boxes, random.uniform(60, 220)), Pose(roll=roll))
@@ -138,10 +138,23 @@ def legs(random: Random) -> View:
     boxes = _shell(random)
     for bearing in np.linspace(-0.8, 0.9, 12):
         z = random.uniform(0.6, 2.8)
-        x, width = z * (bearing + random.uniform(-0.04, 0.04)), z * _spread(random, 0.006, 0.028)
+        x, width = z * (bearing + random.uniform(-0.04, 0.04)), z * spread(random, 0.006, 0.028)
         low, high = (x, -random.uniform(0.5, 1.5), z), (x + width, 0, z + 0.003)
         boxes.append(_slender(random, Kind.LEG, low, high))
     return View(Room(boxes, random.uniform(60, 220)), Pose(roll=random.normal(0, 0.03)))
+
+
+def railings(random: Random) -> View:
+    """Nearly plain bars 9 to 90 px apart, with the room showing between them."""
+    boxes = [box._replace(grain=spread(random, 0.005, 0.3)) for box in _shell(random)]
+    z = spread(random, 0.5, 2)
+    left, right = z * random.uniform(0.1, 1, 2) if random.uniform() < 0.35 else (_ENDLESS,) * 2
+    low, high = (-left, -0.3 - z * random.uniform(0.15, 0.7), z), (right, 0, z + 0.001)
+    railing = Railing(z * spread(random, 0.021, 0.21), random.uniform(0.12, 0.4))
+    fence = _slender(random, Kind.REPETITIVE, low, high)
+    boxes.append(fence._replace(grain=spread(random, 0.003, 0.06), railing=railing))
+    pose = Pose(yaw=random.normal(0, 0.2), pitch=random.normal(0, 0.06))
+    return View(Room(boxes, random.uniform(60, 220)), pose, z)
 
 
 def clutter(random: Random) -> View:
@@ -151,11 +164,11 @@ def clutter(random: Random) -> View:
     for _ in range(40):
         z = back * random.uniform(0.65, 0.97)
         x, y = z * random.uniform(-0.55, 0.55), z * random.uniform(-0.3, 0.3) - 0.3
-        width, height = z * _spread(random, 0.005, 0.08), z * _spread(random, 0.03, 0.3)
+        width, height = z * spread(random, 0.005, 0.08), z * spread(random, 0.03, 0.3)
         low, high = (x, y - height / 2, z), (x + width, y + height / 2, z + min(width, 0.02))
         boxes.append(_painted(random, Kind.FURNITURE, low, high))
     pose = Pose(yaw=random.normal(0, 0.2), pitch=random.normal(0, 0.1), roll=random.normal(0, 0.2))
-    return View(Room(boxes, _spread(random, 10, 120)), pose, zoom=random.uniform(1.4, 2.3))
+    return View(Room(boxes, spread(random, 10, 120)), pose, zoom=random.uniform(1.4, 2.3))
 
 
 HAZARDS: Dict[str, Callable[[Random], View]] = {
@@ -171,33 +184,34 @@ HAZARDS: Dict[str, Callable[[Random], View]] = {
         tiles,
         bars,
         legs,
+        railings,
         clutter,
     )
 }
 
 
-def _spread(random: Random, low: float, high: float) -> float:
+def spread(random: Random, low: float, high: float) -> float:
     """Uniform in its logarithm."""
     return low * (high / low) ** random.uniform()
 
 
 def _robot_pose(random: Random) -> Pose:
-    position = (0, -_spread(random, 0.12, 0.8), 0)
+    position = (0, -spread(random, 0.12, 0.8), 0)
     return Pose(position, random.uniform(-0.4, 0.4), random.uniform(-0.05, 0.3))
 
 
 def _painted(random: Random, kind: Kind, low: Vector, high: Vector) -> Box:
-    albedo, grain = random.uniform(0.25, 0.9), _spread(random, 0.02, 0.4)
-    return Box(kind, low, high, albedo, grain, fineness=_spread(random, 0.5, 2))
+    albedo, grain = random.uniform(0.25, 0.9), spread(random, 0.02, 0.4)
+    return Box(kind, low, high, albedo, grain, fineness=spread(random, 0.5, 2))
 
 
 def _slender(random: Random, kind: Kind, low: Vector, high: Vector) -> Box:
-    albedo, grain = random.uniform(0.04, 1), _spread(random, 0.005, 0.15)
+    albedo, grain = random.uniform(0.04, 1), spread(random, 0.005, 0.15)
     return Box(kind, low, high, albedo, grain)
 
 
 def _striped(random: Random, box: Box, period: float) -> Box:
-    contrast, grain = random.uniform(0.25, 0.75), _spread(random, 0.002, 0.1)
+    contrast, grain = random.uniform(0.25, 0.75), spread(random, 0.002, 0.1)
     return box._replace(stripe_period=period, stripe_contrast=contrast, grain=grain)
 
 

@@ -49,6 +49,10 @@ def cast(
                 reached = distance * directions[other][window]
                 low, high = bounds[:, other].tolist()
                 hit &= (reached >= low - 1e-4) & (reached <= high + 1e-4)  # no cracks at seams
+            if box.railing:
+                x, y = (float(origin[i]) + distance * directions[i][window] for i in (0, 1))
+                phase = (x + box.railing.lean * y) / box.railing.period
+                hit &= phase - np.floor(phase) < box.railing.bar_share
             np.copyto(depth[window], distance, where=hit)
             np.copyto(face[window], np.int16(3 * index + axis), where=hit)
     return Hits(depth, face, directions)

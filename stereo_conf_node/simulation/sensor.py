@@ -37,6 +37,7 @@ class Sensor(NamedTuple):
     blur: float = 0.5  # the lens's standard deviation, in pixels
     vignetting: float = 0.0  # the share of the light that is lost in the corners
     zoom: float = 1.0  # of the focal length, and so of the dots in the image
+    shadows: bool = True  # whether near things keep the dots off what lies behind them
 
     @property
     def camera(self) -> Camera:
@@ -44,7 +45,12 @@ class Sensor(NamedTuple):
         return Camera(focal, focal, (self.width - 1) / 2, (self.height - 1) / 2, self.baseline)
 
     def capture(self, room: Room, pose: Pose = Pose(), seed: int = 0) -> Frame:
-        random = np.random.RandomState(seed)
+        random, ideal = np.random.RandomState(seed), self.noiseless(room, pose)
+        left, right = self.read_out(ideal.left, random), self.read_out(ideal.right, random)
+        return ideal._replace(left=left, right=right)
+
+    def noiseless(self, room: Room, pose: Pose = Pose()) -> Frame:
+        """The light on each pixel, in float32 grey levels above black."""
         rotation, camera = pose.rotation(), self.camera
 
         def along_baseline(share: float) -> np.ndarray:
@@ -54,6 +60,7 @@ class Sensor(NamedTuple):
         lit = cast(
             room.boxes, emitter, rotation, *_scaled(_PATTERN_CAMERA, _PATTERN_SHAPE, _SHADOW_SCALE)
         )
+        blockers = lit.depth if self.shadows else np.full_like(lit.depth, FAR)
         shape = (self.height, self.width)
         images = []
         for share, gain, lowered in ((0, 1.0, 0.0), (1, self.right_gain, self.row_error)):
@@ -61,22 +68,23 @@ class Sensor(NamedTuple):
                 camera._replace(cy=camera.cy + lowered), shape, _SUPERSAMPLING
             )
             hits = cast(room.boxes, along_baseline(share), rotation, lens, fine_shape)
-            dots = _dots(hits, lens, (share - 0.58) * self.baseline, lit.depth)
+            dots = _dots(hits, lens, (share - 0.58) * self.baseline, blockers)
             light = _daylight(room, hits) + self.projector * dots
-            images.append(
-                self._expose(gain * light * _paint(room, hits, along_baseline(share)), random)
-            )
+            images.append(self._focus(gain * light * _paint(room, hits, along_baseline(share))))
 
         truth = cast(room.boxes, along_baseline(0), rotation, camera, shape)
         return Frame(images[0], images[1], camera.fx * self.baseline / truth.depth, truth.face // 3)
 
-    def _expose(self, radiance: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+    def _focus(self, radiance: np.ndarray) -> np.ndarray:
         focused = cv2.GaussianBlur(radiance, (0, 0), self.blur * _SUPERSAMPLING)
         signal = cv2.resize(focused, (self.width, self.height), interpolation=cv2.INTER_AREA)
         if self.vignetting:
             across, down = self.camera.rays(self.height, self.width)
             radius_squared = across**2 + down[:, None] ** 2
             signal *= 1 - self.vignetting * radius_squared / radius_squared.max()
+        return signal
+
+    def read_out(self, signal: np.ndarray, random: np.random.RandomState) -> np.ndarray:
         spread = self.noise * np.sqrt(0.1 + signal / 128)  # read noise and shot noise
         grey = _BLACK_LEVEL + signal + spread * random.standard_normal(signal.shape)
         return np.rint(grey).clip(0, 255).astype(np.uint8)

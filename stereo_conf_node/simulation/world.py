@@ -2,7 +2,7 @@
 
 import enum
 import math
-from typing import List, NamedTuple, Tuple
+from typing import List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
@@ -20,6 +20,14 @@ class Kind(enum.IntEnum):
     BAR = 6
 
 
+class Railing(NamedTuple):
+    """Parallel bars, with nothing between them."""
+
+    period: float
+    bar_share: float  # of the period
+    lean: float = 0.0  # the tangent of their angle from upright
+
+
 class Box(NamedTuple):
     """An axis-aligned block and its paint."""
 
@@ -31,6 +39,7 @@ class Box(NamedTuple):
     stripe_period: float = 0.0  # metres between vertical stripes, 0 for none; tiles on a floor
     stripe_contrast: float = 0.5  # the share of the light that a dark stripe takes
     fineness: float = 1.0  # of the random texture; at 1 its smallest detail is about 2 cm
+    railing: Optional[Railing] = None  # what is left of the block, if it is not solid
 
 
 class Room(NamedTuple):

@@ -1,0 +1,1 @@
+"""Fits the grader's network. Only `stereo-conf fit` imports this."""
