@@ -143,4 +143,4 @@ def _packed(*some: Any) -> bytes:
     builder = RecordBuilder()
     for record in some:
         record.write(builder)
-    return builder.end()
+    return bytes(builder.end())
