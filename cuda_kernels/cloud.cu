@@ -6,14 +6,14 @@ struct __align__(16) Point {
 };
 
 KERNEL(TILE_THREADS)
-pack(const u32* __restrict__ marks, const u32* __restrict__ counts, const float* __restrict__ rays,
-     Point* __restrict__ points, int height, int width, int min_disparity, float focal_baseline,
-     float cx_offset) {
+pack(const u32* __restrict__ marks, const u32* __restrict__ summary,
+     const float* __restrict__ rays, Point* __restrict__ points, int height, int width,
+     int min_disparity, float focal_baseline, float cx_offset) {
   const int y = blockIdx.x * TILE_ROWS + threadIdx.y, lane = threadIdx.x;
   if (y >= height) return;
   u32 written = 0;
 #pragma unroll 1
-  for (int above = lane; above < y; above += WARP) written += counts[1 + above];
+  for (int above = lane; above < y; above += WARP) written += summary[SUMMARY_ROWS + above];
   written = warp_sum(written);
 
 #pragma unroll 1

@@ -23,7 +23,8 @@ struct Trust {
   }
 };
 
-// After the cut, `counts` has the points of each row, then the trusted pixels of each block.
+// From SUMMARY_ROWS on, the summary has the points of each row, then the trusted pixels of each
+// block.
 static_assert(PATCH_WIDTH == 2 * WARP && PATCH_HEIGHT == 2 * TILE_ROWS, "a block is a patch");
 
 struct RowCount {
@@ -32,14 +33,14 @@ struct RowCount {
 };
 
 KERNEL(TILE_THREADS)
-expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* counts,
+expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* summary,
        float* __restrict__ disparities, u8* __restrict__ confidences, u8* __restrict__ trusteds,
        float* __restrict__ depths, float* __restrict__ parallaxes, u32* __restrict__ marks,
        int height, int width, int min_disparity, int spared_rank, int farthest, int nearest,
        int cloud_step, float focal_baseline, float cx_offset, int wanted) {
   const Frame frame(height, width);
   const int row = blockIdx.y * TILE_ROWS + threadIdx.y, column = blockIdx.x * WARP + threadIdx.x;
-  const Trust trust(counts[0], spared_rank, farthest, nearest, min_disparity, width);
+  const Trust trust(summary[SUMMARY_CUT], spared_rank, farthest, nearest, min_disparity, width);
   Grade around[3][3];
 #pragma unroll
   for (int i = 0; i < 9; ++i)
@@ -79,8 +80,9 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* cou
     count = warp_sum(count);
     trusted_count += RowCount::Trusted::of(count);
     if (threadIdx.x == 0 && wanted & WANT_POINTS && count)
-      atomicAdd(counts + 1 + y, RowCount::Points::of(count));
+      atomicAdd(summary + SUMMARY_ROWS + y, RowCount::Points::of(count));
   }
   const u32 patch = mad16(blockIdx.y, (width + PATCH_WIDTH - 1) / PATCH_WIDTH, blockIdx.x);
-  if (threadIdx.x == 0 && trusted_count) atomicAdd(counts + 1 + height + patch, trusted_count);
+  if (threadIdx.x == 0 && trusted_count)
+    atomicAdd(summary + SUMMARY_ROWS + height + patch, trusted_count);
 }

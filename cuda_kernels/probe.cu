@@ -1,8 +1,6 @@
 // The row error at patches spread over the frame. One warp a patch, with two cells for each lane.
 // backends/engine.py explains the fields of a Probe.
 
-typedef long long i64;
-
 struct Probe {
   int locked, x, y, xy, shift, weight, telling;
 };

@@ -32,7 +32,7 @@ INLINE void add_to_bin(Bin* bins, u32* occupied, u32 index, const Bin& sums) {
 
 // A thread takes FILL_ROWS cells of a column, and adds up those that share a bin by itself.
 KERNEL(TILE_THREADS)
-fill_bins(const Grade* __restrict__ grades, const u32* __restrict__ counts,
+fill_bins(const Grade* __restrict__ grades, const u32* __restrict__ summary,
           const u8* __restrict__ slice_of, const DepthSlice* __restrict__ slices, Bin* bins,
           u32* occupied, int height, int width, int min_disparity, int spared_rank, int farthest,
           int nearest) {
@@ -40,7 +40,7 @@ fill_bins(const Grade* __restrict__ grades, const u32* __restrict__ counts,
   const int first_row = (blockIdx.y * TILE_ROWS + threadIdx.y) * FILL_ROWS;
   const int column = blockIdx.x * WARP + threadIdx.x;
   if (first_row >= frame.rows || column >= frame.columns) return;
-  const Trust trust(counts[0], spared_rank, farthest, nearest, min_disparity, width);
+  const Trust trust(summary[SUMMARY_CUT], spared_rank, farthest, nearest, min_disparity, width);
 
   // Looked up ahead, so that the loads overlap.
   Grade cells[FILL_ROWS];
@@ -108,12 +108,12 @@ list_bins(u32* __restrict__ occupied, u32* __restrict__ listed, int span) {
 
 INLINE float mean_of(u32 sum, u32 count) { return __fdiv_rn(float(sum), float(count)); }
 
-// The cloud's length is written where point number MAP_POINTS would be.
 KERNEL(TILE_THREADS)
 drain_bins(const u32* __restrict__ listed, Bin* __restrict__ bins, const float* __restrict__ rays,
-           Point* __restrict__ points, int min_disparity, float focal_baseline, float cx_offset) {
+           Point* __restrict__ points, u32* __restrict__ summary, int min_disparity,
+           float focal_baseline, float cx_offset) {
   const u32 total = listed[0], first = blockIdx.x * TILE_THREADS + threadIdx.x;
-  if (first == 0) *reinterpret_cast<u32*>(points + MAP_POINTS) = min(total, u32(MAP_POINTS));
+  if (first == 0) summary[SUMMARY_MAP_POINTS] = min(total, u32(MAP_POINTS));
   for (u32 i = first; i < total; i += DRAIN_BLOCKS * TILE_THREADS) {
     const u32 index = listed[1 + i];
     const Bin bin = bins[index];

@@ -1,10 +1,11 @@
 """Turning what cameras and files hold into the 8-bit grey pair that the matcher takes."""
 
-from typing import List, NamedTuple, Tuple
+from typing import Any, List, NamedTuple, Tuple
 
 import cv2
 import numpy as np
 
+from .backends.cuda.interop import GpuImage, gpu_image
 from .errors import InputError
 
 MAX_SIDE = 8192
@@ -23,22 +24,54 @@ def check_size(height: int, width: int, name: str = "the image") -> None:
         )
 
 
-def check_pair(left: np.ndarray, right: np.ndarray) -> None:
+def grey_pair(left: Any, right: Any, may_stay_on_gpu: bool = False) -> Tuple[Any, Any]:
+    """Checked, and in 8-bit grey. If both are so already, they may stay `GpuImage`s."""
+    pair = _as_array(left), _as_array(right)
+    check_pair(*pair)
+    if may_stay_on_gpu and all(isinstance(one, GpuImage) and _is_plain(one) for one in pair):
+        return pair
+    return eight_bit_pair(_grey(on_host(pair[0])), _grey(on_host(pair[1])))
+
+
+def on_host(image: Any) -> np.ndarray:
+    return image.to_host() if isinstance(image, GpuImage) else image
+
+
+def check_pair(left: Any, right: Any) -> None:
     for side, image in (("left", left), ("right", right)):
-        if not isinstance(image, np.ndarray):
-            raise InputError(f"the {side} image is {type(image).__name__}: pass a 2-D uint8 array")
-        if image.ndim != 2 or image.dtype != np.uint8:
+        if not isinstance(image, (np.ndarray, GpuImage)):
+            raise InputError(f"the {side} image is {type(image).__name__}: pass an array")
+        has_layout = len(image.shape) == 2 or image.shape[2:] in ((1,), (3,), (4,))
+        if not has_layout or image.dtype.char not in "BH":
             raise InputError(
-                f"the {side} image is {image.dtype} with shape {image.shape}: "
-                "convert it to 8-bit grey, a 2-D uint8 array"
+                f"the {side} image is {image.dtype} with shape {image.shape}: convert it to uint8 "
+                "or uint16, with the shape (height, width) or (height, width, 3 or 4 channels)"
             )
-    if left.shape != right.shape:
+    if left.shape[:2] != right.shape[:2]:
         sizes = ["{1}x{0}".format(*image.shape) for image in (left, right)]
         raise InputError(
             f"the left image is {sizes[0]} and the right {sizes[1]}: "
             "use a rectified pair of one size"
         )
-    check_size(*left.shape)
+    check_size(*left.shape[:2])
+
+
+def _as_array(image: Any) -> Any:
+    if hasattr(image, "__cuda_array_interface__"):
+        return gpu_image(image)
+    return np.asarray(image) if hasattr(image, "__array__") else image
+
+
+def _is_plain(image: Any) -> bool:
+    return len(image.shape) == 2 and image.dtype.itemsize == 1
+
+
+def _grey(image: np.ndarray) -> np.ndarray:
+    """Colour is in OpenCV's order. The other order only weighs red and blue differently."""
+    if _is_plain(image):
+        return image
+    pixels = np.ascontiguousarray(np.atleast_3d(image), image.dtype.newbyteorder("="))
+    return pixels[..., 0] if pixels.shape[2] == 1 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
 
 
 class _Range(NamedTuple):

@@ -1,12 +1,22 @@
 """A frame's path, from two images to trusted depth."""
 
 import functools
-from typing import TYPE_CHECKING, AbstractSet, Any, Iterable, List, NamedTuple, Optional, Tuple
+from typing import (
+    TYPE_CHECKING,
+    AbstractSet,
+    Any,
+    FrozenSet,
+    Iterable,
+    List,
+    NamedTuple,
+    Optional,
+    Tuple,
+)
 
 import numpy as np
 
 from .backends import require_numba, start_engine
-from .backends.engine import Engine, Grid, Program, Projection, Selection, Warp
+from .backends.engine import Engine, Grid, Program, Projection, Selection, Staged, Warp
 from .backends.tables import probability_of, smoothing_weights
 from .camera import Camera
 from .errors import InputError
@@ -15,10 +25,10 @@ from .geometry.lenses import Lenses
 from .geometry.misalignment import Misalignment
 from .geometry.views import View, possible_views, warp_for
 from .history import History
-from .images import check_pair
+from .images import grey_pair, on_host
 from .map_grid import grid_for
 from .model import Model, load_model
-from .refusal import blind_ahead, frame_quality
+from .refusal import blind_ahead
 from .result import Result, refused, wanted_outputs
 from .selection import projection_for, selection_for
 from .settings import RULES, Settings, checked_settings
@@ -46,55 +56,60 @@ class Matcher:
 
     def match(
         self,
-        left: np.ndarray,
-        right: np.ndarray,
+        left: Any,
+        right: Any,
         camera: Optional[Camera] = None,
         outputs: Optional[Iterable[str]] = None,
         lenses: Optional[Lenses] = None,
+        on_device: bool = False,
     ) -> Result:
         """`outputs` names the arrays to build; by default, all that the arguments allow.
 
-        With `lenses` the images may be raw. `camera` and the result describe the rectified pair.
+        The images are NumPy, CuPy or PyTorch arrays: grey or colour, of 8 or 16 bits. With `lenses`
+        they may be raw. `camera` and the result describe the rectified pair. With `on_device`, the
+        result's arrays are CuPy's.
         """
-        check_pair(left, right)
         settings, engine = self.settings, self.engine
-        request = _request(settings, camera, left.shape, outputs)
+        if on_device and engine.name != "cuda":
+            raise InputError(
+                f"on_device needs backend='cuda', and this matcher runs on {engine.description}"
+            )
+        left, right = grey_pair(left, right, may_stay_on_gpu=engine.name == "cuda")
+        request = _request(settings, camera, left.shape, _names(outputs))
         views = possible_views(left.shape, camera, lenses, settings.rectify)
 
         with self._history.turn(), engine.frame(left.shape) as geometry:
-            run = functools.partial(self._run, engine.load(geometry, left, right), request)
+            images = engine.load(geometry, left, right)
+            run = functools.partial(self._run, images, request, on_device)
+            inquiry = Inquiry(run, lambda: (on_host(left), on_host(right)), settings)
             # One run, unless it shows that the cameras do not stand as they did.
-            trial, verdict = self._history.check(Inquiry(run, left, right, settings), views)
+            trial, verdict = self._history.check(inquiry, views)
 
-        emitted = trial.matched.emitted
-        result = Result(
-            usable=True,
-            reason="",
-            quality=trial.matched.quality,
-            trusted_share=emitted.trusted_count / left.size,
-            cut_confidence=probability_of(emitted.cut),
-            row_error=verdict.row_error,
-            warning=verdict.warning,
-            rectified=trial.view.is_raw,
-            blind_ahead=blind_ahead(emitted.patches),
-            **emitted.arrays,
-        )
-        return refused(verdict.problem, left.shape, result) if verdict.problem else result
+            emitted = trial.matched.emitted
+            result = Result(
+                usable=True,
+                reason="",
+                quality=emitted.quality,
+                trusted_share=emitted.trusted_count / (geometry.height * geometry.width),
+                cut_confidence=probability_of(emitted.cut),
+                row_error=verdict.row_error,
+                warning=verdict.warning,
+                rectified=trial.view.is_raw,
+                blind_ahead=blind_ahead(emitted.patches),
+                **emitted.arrays,
+            )
+            if not verdict.problem:
+                return result
+            place = engine.to_device if on_device else np.asarray
+            return refused(verdict.problem, left.shape, result, place)
 
-    def _run(self, loaded: Any, request: _Request, warp: Optional[Warp]) -> Matched:
-        """The stages. What checks the frame is read last, so a GPU gets all work before a wait."""
+    def _run(
+        self, images: Any, request: _Request, on_device: bool, warp: Optional[Warp]
+    ) -> Matched:
         engine = self.engine
-        images = engine.resample(loaded, warp) if warp else loaded
-        grades, *_ = grade_scales(engine, images)
-        if warp:
-            grades = engine.confine(grades, warp)
-        probes = engine.probe(grades)
-        cut = engine.select(grades, request.selection)
-        thinned = engine.thin(cut, request.grid, request.projection) if request.grid else None
-        emitted = engine.emit(cut, request.projection, request.wanted)
-        if thinned:
-            emitted.arrays["map_points"] = thinned.points
-        return Matched(emitted, frame_quality(emitted.histogram), probes)
+        loaded_warp = engine.load_warp(images.geometry, warp) if warp else None
+        outputs = engine.collect(engine.run(_stages, images, loaded_warp, request), on_device)
+        return Matched(outputs, outputs.quality, outputs.probes)
 
     @property
     def backend(self) -> str:
@@ -116,7 +131,20 @@ class Matcher:
         request = _request(self.settings, camera, blank.shape, None)
         warp = warp_for(View(blank.shape, camera), Misalignment(offset=1.0))
         with self._history.turn(), self.engine.frame(blank.shape) as geometry:
-            self._run(self.engine.load(geometry, blank, blank), request, warp)
+            self._run(self.engine.load(geometry, blank, blank), request, False, warp)
+
+
+def _stages(engine: Engine, images: Any, warp: Any, request: _Request) -> Staged:
+    """The pipeline. On a GPU this is called once, and its launches are repeated for each frame."""
+    if warp:
+        images = engine.resample(images, warp)
+    grades, *_ = grade_scales(engine, images)
+    if warp:
+        grades = engine.confine(grades, warp)
+    probes = engine.probe(grades)
+    cut = engine.select(grades, request.selection)
+    map_points = engine.thin(cut, request.grid, request.projection) if request.grid else None
+    return Staged(engine.emit(cut, request.projection, request.wanted), probes, map_points)
 
 
 def grade_scales(engine: Engine, images: Any) -> List[Any]:
@@ -132,11 +160,18 @@ def grade_scales(engine: Engine, images: Any) -> List[Any]:
     return grades[::-1]
 
 
+def _names(outputs: Optional[Iterable[str]]) -> Optional[FrozenSet[str]]:
+    if outputs is None:
+        return None
+    return frozenset([outputs] if isinstance(outputs, str) else outputs)
+
+
+@functools.lru_cache(maxsize=16)  # a GPU knows its graph by the very object
 def _request(
     settings: Settings,
     camera: Optional[Camera],
     shape: Tuple[int, ...],
-    outputs: Optional[Iterable[str]],
+    outputs: Optional[FrozenSet[str]],
 ) -> _Request:
     wanted = wanted_outputs(outputs, camera, settings)
     projection, grid = projection_for(camera, shape), None

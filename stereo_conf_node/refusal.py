@@ -5,21 +5,12 @@ from typing import Optional
 import numpy as np
 
 from .backends import constants as c
-from .backends.tables import LEVEL_PROBABILITIES
 from .settings import Settings
 
-_RANK_PROBABILITIES = np.repeat(LEVEL_PROBABILITIES * (LEVEL_PROBABILITIES > 0.5), c.DITHERS)
-_RANK_SUMS = np.stack([_RANK_PROBABILITIES, np.ones(c.RANKS)])
 _DARK = 32  # grey levels
 _FLAT = 2.0
 _SIDE_SHARE = 0.2  # of the view on each side, which is not "ahead"
 _BLIND_PIXELS = 0.05 * c.PATCH_WIDTH * c.PATCH_HEIGHT
-
-
-def frame_quality(histogram: np.ndarray) -> float:
-    """The mean confidence, with answers that are more likely wrong than right counted as 0."""
-    confidence, cells = (_RANK_SUMS @ histogram.astype(np.float64)).tolist()
-    return confidence / max(cells, 1)
 
 
 def blind_ahead(patches: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """What the matcher returns for a frame."""
 
 import math
-from typing import AbstractSet, Any, Dict, Iterable, NamedTuple, Optional, Tuple, Union
+from typing import AbstractSet, Any, Callable, Dict, NamedTuple, Optional, Tuple, Union
 
 import numpy as np
 
@@ -52,15 +52,21 @@ class Result(NamedTuple):
 
 
 def refused(
-    reason: str, shape: Optional[Tuple[int, ...]], matched: Optional[Result] = None
+    reason: str,
+    shape: Optional[Tuple[int, ...]],
+    matched: Optional[Result] = None,
+    place: Callable[[np.ndarray], Any] = np.asarray,
 ) -> Result:
-    """A result that trusts nothing. From `matched` it keeps the rest, and the choice of outputs."""
+    """A result that trusts nothing. From `matched` it keeps the rest, and the choice of outputs.
+
+    `place` puts a new array where those of `matched` are.
+    """
     empty: Dict[str, Any] = {"points": np.zeros(0, POINT), "map_points": np.zeros(0, POINT)}
     if shape:
         empty.update(trusted=np.zeros(shape, bool), depth=np.full(shape, np.nan, np.float32))
     if matched is None:
         return Result(False, reason, 0.0, 0.0, 1.0, **empty)
-    wanted = {name: array for name, array in empty.items() if getattr(matched, name) is not None}
+    wanted = {name: place(empty[name]) for name in empty if getattr(matched, name) is not None}
     return matched._replace(
         usable=False,
         reason=reason,
@@ -72,7 +78,7 @@ def refused(
 
 
 def wanted_outputs(
-    outputs: Optional[Iterable[str]], camera: Optional[Camera], settings: Settings
+    outputs: Optional[AbstractSet[str]], camera: Optional[Camera], settings: Settings
 ) -> AbstractSet[str]:
     """The names given, checked; by default, all that the camera and the settings allow."""
     obstacles: Dict[str, str] = {}
@@ -82,10 +88,9 @@ def wanted_outputs(
         obstacles["certified"] = "set refine"
     if outputs is None:
         return set(OUTPUTS).difference(obstacles, ["parallax"])
-    wanted = {outputs} if isinstance(outputs, str) else set(outputs)
-    for name in wanted:
+    for name in outputs:
         if name not in OUTPUTS:
             raise InputError(unknown_name("output", name, OUTPUTS))
         if name in obstacles:
             raise InputError(f"for the output {name!r}, {obstacles[name]}")
-    return wanted
+    return outputs

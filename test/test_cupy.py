@@ -48,7 +48,12 @@ def bench(width=64, **environment):
         ("cudaHostAlloc", 0, OUT_OF_MEMORY, "for lack of memory"),
         # In turn the images, the rays, and the downloads.
         *(("cudaMemcpyAsync", n, INVALID_VALUE, "invalid argument") for n in range(5)),
+        # While the graph is captured, and when it is launched.
+        ("cudaStreamBeginCapture", 0, INVALID_VALUE, "invalid argument"),
         ("cuLaunchKernel", 3, INVALID_VALUE, "invalid argument"),
+        ("cudaEventRecord", 2, INVALID_VALUE, "invalid argument"),
+        ("cudaGraphInstantiate", 0, OUT_OF_MEMORY, "for lack of memory"),
+        ("cudaGraphLaunch", 0, INVALID_VALUE, "invalid argument"),
         ("cudaEventSynchronize", 0, INVALID_VALUE, "invalid argument"),
     ],
 )
@@ -61,6 +66,17 @@ def test_a_fault_is_explained_and_the_next_frame_is_right(driver, call, passes, 
     with pytest.raises(BackendError, match=message):
         matcher.match(*PLANE, CAMERA)
     assert matcher.match(*PLANE, CAMERA).points.tobytes() == expected.tobytes()
+
+
+@pytest.mark.gpu
+def test_a_graph_with_branches_gives_the_same_bytes():
+    results = []
+    for multiprocessors in (2, 80):
+        matcher = Matcher(backend="cuda")
+        matcher.engine._device.multiprocessors = multiprocessors
+        matcher.match(*pairs.shifted(60, 160, 20, seed=1), CAMERA)
+        results.append(matcher.match(*PLANE, CAMERA))
+    pairs.assert_same_result(*results)
 
 
 @pytest.mark.gpu

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from stereo_conf_node.backends.cuda.graph import Launch
+
 SOURCE = """
 #define KERNEL(threads) extern "C" __global__ void
 KERNEL(64) racy(int* out) {
@@ -17,7 +19,8 @@ KERNEL(64) fill(int* out, int count) { for (int i = 0; i < count; ++i) out[i] = 
 
 def run(device, kernel, *scalars):
     out = device.allocate(256)
-    device.compile(SOURCE)[kernel]((1,), (64,), (out, *scalars))
+    device.compile(SOURCE, ["racy", "diverged", "fill"])
+    device.launch(Launch(kernel, (1,), (64,), (out, *scalars), set(), set()))
     result = device.download(out, (64,), np.int32)
     device.wait()
     return result.tolist()

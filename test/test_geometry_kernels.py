@@ -6,7 +6,7 @@ from support import cameras, geometry_oracle, pairs, stages
 
 from stereo_conf_node import Camera, Matcher
 from stereo_conf_node.backends import constants as c
-from stereo_conf_node.backends.engine import NO_PROJECTION
+from stereo_conf_node.backends.engine import NO_PROJECTION, Staged
 from stereo_conf_node.geometry.misalignment import Misalignment
 from stereo_conf_node.geometry.views import View, warp_for
 from stereo_conf_node.selection import NOTHING
@@ -28,18 +28,20 @@ def fetched(engine, images, grades):
 
 def check(engine, pair, warp):
     with engine.frame(pair[0].shape) as geometry:
-        images = engine.resample(engine.load(geometry, *pair), warp)
+        loaded_warp = engine.load_warp(geometry, warp)
+        images = engine.resample(engine.load(geometry, *pair), loaded_warp)
         grades = engine.grade(engine.search(images), None)
         pixels, disparity, rank, confidence = fetched(engine, images, grades)
-        grades = engine.confine(grades, warp)
-        probes = engine.probe(grades)
+        grades = engine.confine(grades, loaded_warp)
         emitted = engine.emit(engine.select(grades, NOTHING), NO_PROJECTION, set())
+        probes = engine.collect(Staged(emitted, engine.probe(grades))).probes
         _, _, confined, _ = fetched(engine, images, grades)
+        histogram = stages.histogram(engine, grades)
 
     np.testing.assert_array_equal(pixels, geometry_oracle.resample(pair, warp))
     seen = geometry_oracle.in_view(geometry, disparity, warp.spans)
     np.testing.assert_array_equal(confined, np.where(seen, rank, rank % c.DITHERS))
-    np.testing.assert_array_equal(emitted.histogram, np.bincount(confined.ravel(), None, c.RANKS))
+    np.testing.assert_array_equal(histogram, np.bincount(confined.ravel(), None, c.RANKS))
     expected = geometry_oracle.probes(geometry, pixels, disparity, confidence * seen)
     np.testing.assert_array_equal(probes, expected)
     return seen, probes
@@ -99,5 +101,5 @@ def test_a_steady_frame_has_one_upload_and_one_wait(emulate, down):
     log.clear()
     assert matcher.match(*pair).row_error == pytest.approx(down, abs=0.1)
     calls = [entry[0] for entry in log]
-    assert [calls.count(call) for call in ("upload", "wait", "allocate")] == [1, 1, 0]
-    assert ("resample" in calls) == bool(down)
+    assert [call for call in calls if call != "download"] == ["upload", "graph", "wait"]
+    assert ("resample" in log[calls.index("graph")][1]) == bool(down)

@@ -8,7 +8,10 @@ import pytest
 from support import oracle, pairs, stages, thin_oracle
 
 from stereo_conf_node import Camera, Matcher
+from stereo_conf_node.backends.constants import DITHERS
 from stereo_conf_node.backends.cues import FIRST_FUSION_CUE, Cue, Head
+from stereo_conf_node.backends.engine import Staged
+from stereo_conf_node.backends.tables import LEVEL_CONFIDENCE
 from stereo_conf_node.evaluation.tracing import Trace
 from stereo_conf_node.map_grid import grid_for
 from stereo_conf_node.matcher import grade_scales
@@ -47,10 +50,9 @@ def check(matcher, left, right, camera=CAMERA):
         cut = trace.select(grades, selection)
         thinned = trace.thin(cut, grid, projection)
         emitted = trace.emit(cut, projection, set(EMITTED))
+        emitted = trace.collect(Staged(emitted, trace.probe(grades), thinned))
     share = emitted.trusted_count / left.size
-    result = SimpleNamespace(
-        trusted_share=share, map_points=thinned.points, bins=bins, **emitted.arrays
-    )
+    result = SimpleNamespace(trusted_share=share, bins=bins, **emitted.arrays)
 
     found = stages.found_by(trace, matcher.engine)
     assert len(found) == len(expected["scales"]) == matcher.settings.scales
@@ -61,6 +63,8 @@ def check(matcher, left, right, camera=CAMERA):
                 np.testing.assert_array_equal(actual, wanted[stage][name], where)
     assert_same_bytes(result, expected)
     assert result.trusted_share == expected["trusted"].mean()
+    likely = LEVEL_CONFIDENCE[graded["rank"] // DITHERS] / 255
+    assert emitted.quality == pytest.approx(np.mean(likely * (likely > 0.51)))
     return result
 
 

@@ -62,25 +62,6 @@ def test_only_the_named_outputs_are_built(make_matcher):
     )
 
 
-@pytest.mark.parametrize(("output", "waits"), [("confidence", 1), ("points", 2)])
-def test_a_frame_is_queued_whole_with_one_upload_and_no_allocation(emulate, output, waits):
-    log = emulate().log
-    matcher = Matcher(backend="auto")
-    assert matcher.backend == "cuda"
-    matcher.match(*PLANE, CAMERA)
-    log.clear()
-    array = getattr(matcher.match(*PLANE, CAMERA, [output]), output)
-    calls = [entry[0] for entry in log]
-    assert [entry for entry in log if entry[0] in ("upload", "allocate")] == [("upload", 2 * 9600)]
-    assert calls.count("wait") == waits
-    assert set(calls[calls.index("wait") :]) <= {
-        "wait",
-        "download",
-    }
-    downloaded = sum(entry[1] for entry in log if entry[0] == "download")
-    assert 0 < downloaded - array.nbytes < 20_000  # the rest is the frame's tallies
-
-
 def test_without_cupy_cuda_is_an_error_and_auto_says_why(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(BackendError, match=r"CUDA cannot start .*CuPy build"):
@@ -125,7 +106,7 @@ def test_live_settings_apply_whole_or_not_at_all(make_matcher):
     [
         ((None, PLANE[1]), "left image is NoneType"),
         ((PLANE[0], PLANE[1] / 255), "right image is float64"),
-        ((np.dstack([PLANE[0]] * 3), PLANE[1]), r"shape \(60, 160, 3\)"),
+        ((np.stack([PLANE[0]] * 3), PLANE[1]), r"shape \(3, 60, 160\): .*3 or 4 channels"),
         ((PLANE[0], PLANE[1][1:]), "160x60 and the right 160x59"),
         ((np.zeros((0, 5), np.uint8),) * 2, "5x0, outside"),
         ((np.broadcast_to(np.uint8(0), (5000, 5000)),) * 2, "5000x5000, outside"),

@@ -165,28 +165,26 @@ class Grid(NamedTuple):
     rays: np.ndarray  # float32 (x/z or y/z, 2): at the first cell's centre, and the step a cell
 
 
-class MapCloud(NamedTuple):
-    """Room for MAP_POINTS, as a GPU must start to copy them before their number is known."""
-
-    room: np.ndarray
-    length: np.ndarray  # with one element
-
-    @property
-    def points(self) -> np.ndarray:
-        return self.room[: self.length.item()]
-
-
 def patch_grid(geometry: Geometry) -> Tuple[int, int]:
     return blocks(geometry.height, PATCH_HEIGHT), blocks(geometry.width, PATCH_WIDTH)
 
 
-class Outputs(NamedTuple):
-    """A frame's results, in new host arrays."""
+class Staged(NamedTuple):
+    """What the last stages leave, in the back end's own memory."""
 
-    arrays: Dict[str, np.ndarray]
-    histogram: np.ndarray  # how many cells have each rank
+    emitted: Any
+    probes: Any
+    map_points: Any = None
+
+
+class Outputs(NamedTuple):
+    """A frame's results, in new arrays."""
+
+    arrays: Dict[str, Any]
+    quality: float  # the mean confidence, with answers that are more likely wrong counted as 0
     cut: int  # the lowest trusted rank
     patches: np.ndarray  # how many pixels are trusted in each; see `patch_grid`
+    probes: Any = None  # a table of `Probe`s
 
     @property
     def trusted_count(self) -> int:
@@ -196,7 +194,7 @@ class Outputs(NamedTuple):
 class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
     """The per-pixel stages. Call them inside `frame`; their values last until the next frame.
 
-    A stage may only queue its work: nothing need have happened before `emit` or `wait`.
+    A stage may only queue its work: nothing need have happened before `collect` or `wait`.
     """
 
     name: str
@@ -212,11 +210,19 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
     def frame(self, shape: Tuple[int, ...]) -> Iterator[Geometry]:
         geometry = geometry_of(shape, self.program.min_disparity, self.program.num_disparities)
         if geometry != self._geometry:
-            self._workspaces.clear()
+            self.release()
         # A frame that fails may leave any buffer half written, so the next one starts afresh.
         self._geometry = None
         yield geometry
         self._geometry = geometry
+
+    def release(self) -> None:
+        """Free the working memory."""
+        self._workspaces.clear()
+
+    def run(self, stages: Callable[..., Staged], *arguments: Any) -> Staged:
+        """`stages(engine, *arguments)`. Given the very same objects, a GPU repeats its launches."""
+        return stages(self, *arguments)
 
     def workspace(
         self, kind: Callable[[Any, Geometry], Workspace], geometry: Geometry
@@ -228,11 +234,15 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
         return workspace
 
     @abc.abstractmethod
-    def load(self, geometry: Geometry, left: np.ndarray, right: np.ndarray) -> Images:
+    def load(self, geometry: Geometry, left: Any, right: Any) -> Images:
         """Copy the pair to where the kernels read it."""
 
+    def load_warp(self, geometry: Geometry, warp: Warp) -> Any:
+        """Likewise. What it returns is for `resample` and `confine`."""
+        return warp
+
     @abc.abstractmethod
-    def resample(self, images: Images, warp: Warp) -> Images:
+    def resample(self, images: Images, warp: Any) -> Images:
         """Rectify and correct the pair. `images` stays as it is, for another try."""
 
     @abc.abstractmethod
@@ -248,24 +258,32 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
         """Give each cell its own answer or the coarser scale's, with a confidence and a rank."""
 
     @abc.abstractmethod
-    def confine(self, grades: Grades, warp: Warp) -> Grades:
+    def confine(self, grades: Grades, warp: Any) -> Grades:
         """Take the answer from each cell that lies, or whose match lies, outside the view."""
 
     @abc.abstractmethod
-    def probe(self, grades: Grades) -> np.ndarray:
-        """Measure the row error here and there: a table of `Probe`s, to be read after `emit`."""
+    def probe(self, grades: Grades) -> Any:
+        """Measure the row error here and there."""
 
     @abc.abstractmethod
     def select(self, grades: Grades, selection: Selection) -> Cut:
         """Find the lowest rank to trust."""
 
     @abc.abstractmethod
-    def thin(self, cut: Cut, grid: Grid, projection: Projection) -> MapCloud:
-        """Reduce the trusted cells to a point for each bin, to be read after `emit`."""
+    def thin(self, cut: Cut, grid: Grid, projection: Projection) -> Any:
+        """Reduce the trusted cells to a point for each bin."""
 
     @abc.abstractmethod
-    def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
+    def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Any:
         """Go back to pixels, and build the wanted outputs."""
+
+    @abc.abstractmethod
+    def collect(self, staged: Staged, on_device: bool = False) -> Outputs:
+        """Wait for the stages, and hand over what they made."""
+
+    def to_device(self, array: np.ndarray) -> Any:
+        """A copy of the kind that `collect` makes `on_device`."""
+        return array
 
     def wait(self) -> None:
         """Block until the stages called so far have finished."""

@@ -2,9 +2,9 @@
 
 import copy
 import time
-from typing import Any, Dict, List
+from typing import Any, Callable, Dict, List
 
-from ..backends.engine import Engine
+from ..backends.engine import Engine, Staged
 from ..matcher import Matcher
 from ..result import Result
 
@@ -23,6 +23,10 @@ class Trace:
         """As Matcher.match."""
         self.values, self.seconds = {}, {}
         return self._matcher.match(*arguments, **keywords)
+
+    def run(self, stages: Callable[..., Staged], *arguments: Any) -> Staged:
+        """One by one, where a GPU would launch them all at once."""
+        return stages(self, *arguments)
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._engine, name)

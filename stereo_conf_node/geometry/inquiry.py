@@ -81,11 +81,10 @@ class Inquiry:
     def __init__(
         self,
         run: Callable[[Optional[Warp]], Matched],
-        left: np.ndarray,
-        right: np.ndarray,
+        pair: Callable[[], Tuple[np.ndarray, np.ndarray]],
         settings: Settings,
     ) -> None:
-        self._run, self._left, self._right, self._settings = run, left, right, settings
+        self._run, self._pair, self._settings = run, pair, settings
         self._latest: Optional[Trial] = None
 
     def follow(self, view: View, correction: Misalignment) -> Trial:
@@ -108,12 +107,12 @@ class Inquiry:
         verdict = _verdict_on(trial.found, trial.view) if trial.found else None
         if not trial.is_poor or (verdict and verdict.problem):
             return verdict
-        problem = exposure_problem(self._left, self._right)
+        problem = exposure_problem(*self._pair())
         return (verdict or Verdict())._replace(problem=problem) if problem else None
 
     def investigate(self, trial: Trial) -> Tuple[Trial, Verdict]:
         """Search the pair for what the probes cannot reach, and try what that suggests."""
-        view, left, right = trial.view, self._left, self._right
+        view, (left, right) = trial.view, self._pair()
         seen = survey(rectified(view, LEFT, left), rectified(view, RIGHT, right), self._settings)
         if not trial.found:
             trial = self._best_correction(trial, seen)

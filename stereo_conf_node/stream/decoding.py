@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.files import decode_grey
-from ..images import check_pair, check_size, eight_bit_pair
+from ..images import check_size, grey_pair
 
 
 class _Encoding(NamedTuple):
@@ -59,9 +59,7 @@ _ENCODINGS = _known_encodings()
 
 
 def decode_pair(left: Any, right: Any) -> Tuple[np.ndarray, np.ndarray]:
-    pair = eight_bit_pair(decode(left, "the left image"), decode(right, "the right image"))
-    check_pair(*pair)
-    return pair
+    return grey_pair(decode(left, "the left image"), decode(right, "the right image"))
 
 
 def decode(message: Any, name: str) -> np.ndarray:

@@ -116,7 +116,7 @@ void call(void (*function)(Parameters...), void** arguments, std::index_sequence
 
 template <typename T>
 constexpr char code = std::is_pointer_v<T> ? 'P' : std::is_same_v<T, float> ? 'f'
-                      : std::is_same_v<T, int> ? 'i' : '?';
+                      : std::is_same_v<T, int> ? 'i' : std::is_same_v<T, long long> ? 'l' : '?';
 
 // Returns what went wrong, or nothing.
 template <typename... Parameters>

@@ -5,14 +5,13 @@ import contextlib
 import ctypes
 import functools
 import mmap
+import random
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
-
-from stereo_conf_node.backends.cuda.device import kernel_names
 
 FLAGS = [
     *("-std=c++17", "-O1", "-shared", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing"),
@@ -23,10 +22,10 @@ _ALIGNMENT = 16
 
 
 @functools.lru_cache(maxsize=None)
-def build(source):
+def build(source, names):
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, str(folder))
-    exports = "".join(f"EXPORT({name})\n" for name in kernel_names(source))
+    exports = "".join(f"EXPORT({name})\n" for name in names)
     (folder / "kernels.cpp").write_text(source + "\n" + exports)
     header = Path(__file__).resolve().with_name("emulator.h")
     command = ["g++", *FLAGS, "-include", str(header), "kernels.cpp", "-o", "kernels.so"]
@@ -58,19 +57,17 @@ class EmulatedDevice:
     name = "emulator"
 
     def __init__(self, seed=0):
-        self.seed, self._queue, self._downloads, self.log = seed, [], [], []
+        self.seed, self._queue, self.log = seed, [], []
         self.multiprocessors = (2, 16, 80)[seed % 3]  # a TX2, an Orin and a desktop card
+        self._random = random.Random(seed)
 
-    def compile(self, source):
-        library = build(source)
-        return {
-            name: functools.partial(self._launch, library, name) for name in kernel_names(source)
-        }
+    def compile(self, source, names):
+        self._library = build(source, tuple(names))
 
     @contextlib.contextmanager
     def working(self, task):
         yield
-        assert not self._queue + self._downloads, f"{task} left work in the queue"
+        assert not self._queue, f"{task} left work in the queue"
 
     def allocate(self, size):
         self.log.append(("allocate", size))
@@ -78,6 +75,19 @@ class EmulatedDevice:
 
     def pinned(self, size):
         return np.full(size, 0x77, np.uint8)
+
+    def launch(self, launch):
+        self.log.append(("launch", launch.kernel))
+        self._queue.append(lambda: self._run(*launch[:4]))
+
+    def capture(self, nodes):
+        self.log.append(("capture", nodes))
+
+        def launch():
+            self.log.append(("graph", [node.launch.kernel for node in nodes]))
+            self._queue.append(lambda: self._run_in_any_order(nodes))
+
+        return launch
 
     def upload(self, buffer, host):
         assert host.flags.c_contiguous
@@ -88,20 +98,26 @@ class EmulatedDevice:
         host = np.empty(shape, dtype)
         _bytes(host)[:] = 0x77
         self.log.append(("download", host.nbytes))
-        self._downloads.append(lambda: np.copyto(_bytes(host), buffer.bytes[: host.nbytes]))
+        self._queue.append(lambda: np.copyto(_bytes(host), buffer.bytes[: host.nbytes]))
         return host
+
+    def borrow(self, image):
+        return np.uintp(image.pointer)
 
     def wait(self):
         self.log.append(("wait",))
-        self._queue, self._downloads = self._queue + self._downloads, []
         while self._queue:
             self._queue.pop(0)()
 
-    def _launch(self, library, name, grid, block, arguments):
-        self.log.append((name, grid, block))
-        self._queue.append(lambda: self._run(library, name, grid, block, arguments))
+    def _run_in_any_order(self, nodes):
+        """Any that the graph allows, so that a missing edge gives wrong bytes."""
+        left = dict(enumerate(nodes))
+        while left:
+            heads = {left[index].branch: index for index in sorted(left, reverse=True)}
+            ready = [index for index in heads.values() if not set(left[index].after) & set(left)]
+            self._run(*left.pop(self._random.choice(ready)).launch[:4])
 
-    def _run(self, library, name, grid, block, arguments):
+    def _run(self, name, grid, block, arguments):
         shape = np.array([(*size, 1, 1)[:3] for size in (grid, block)], np.uint32)
         assert shape.min() > 0 and shape[0, 1:].max() <= 65535 and shape[1].prod() % 32 == 0
         is_buffer = [isinstance(argument, Buffer) for argument in arguments]
@@ -110,8 +126,9 @@ class EmulatedDevice:
             for argument, buffer in zip(arguments, is_buffer)
         ]
         types = "".join("P" if b else value.dtype.char for value, b in zip(values, is_buffer))
+        types = types.replace(np.dtype(np.uintp).char, "P")  # a borrowed image
         addresses = np.array([value.ctypes.data for value in values], np.uintp)
-        launch = getattr(library, f"launch_{name}")
+        launch = getattr(self._library, f"launch_{name}")
         launch.restype = ctypes.c_char_p
         problem = launch(shape.ctypes, types.encode(), addresses.ctypes, self.seed)
         assert not problem, f"{name}: {problem}"

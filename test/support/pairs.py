@@ -61,3 +61,12 @@ def cluttered(height, width, lowest, highest, seed=0):
     right = cv2.remap(wide, (x + shift).astype(np.float32), y, cv2.INTER_LINEAR)
     right[: height // 8] = texture(height, width, seed + 1)[: height // 8]
     return wide, right
+
+
+def assert_same_result(result, expected):
+    for name, actual, wanted in zip(result._fields, result, expected):
+        if isinstance(wanted, np.ndarray):
+            assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), name
+            assert actual.tobytes() == wanted.tobytes(), name
+        else:
+            np.testing.assert_equal(actual, wanted, name)

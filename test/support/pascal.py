@@ -1,7 +1,6 @@
 """Builds the kernels for the TX2 without a GPU. `.ci/toolchain` installs what this needs."""
 
 import contextlib
-import functools
 import importlib.util
 import os
 import re
@@ -16,7 +15,9 @@ import numpy as np
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.backends.cuda import device
-from stereo_conf_node.backends.cuda.device import NVRTC_OPTIONS, kernel_names
+from stereo_conf_node.backends.cuda.device import NVRTC_OPTIONS
+from stereo_conf_node.backends.cuda.graph import Launch
+from stereo_conf_node.backends.cuda.interop import GpuImage
 
 TOOLCHAIN = Path(os.environ.get("STEREO_CONF_TOOLCHAIN", Path.home() / ".cache/stereo_conf_node"))
 OLD_NVRTC = TOOLCHAIN / "cuda" / "lib" / "libnvrtc.so.10.2"
@@ -37,14 +38,19 @@ class Plan:
     def __init__(self, num_disparities: int) -> None:
         self.threads: Dict[str, int] = {}
         with mock.patch.object(device, "CupyDevice", lambda: self):
-            Matcher(backend="cuda", num_disparities=num_disparities).warm_up()
+            matcher = Matcher(backend="cuda", num_disparities=num_disparities)
+        matcher.warm_up()
+        with matcher.engine.frame((8, 8)) as geometry:
+            matcher.engine.load(geometry, *2 * [GpuImage(0, (8, 8), (8, 1), np.uint8, None)])
 
-    def compile(self, source: str) -> Dict[str, Any]:
+    def compile(self, source: str, names: Any) -> None:
         self.source = source
-        return {name: functools.partial(self._note, name) for name in kernel_names(source)}
 
-    def _note(self, name: str, grid: Any, block: Any, arguments: Any) -> None:
-        self.threads[name] = int(np.prod(block))
+    def launch(self, launch: Launch) -> None:
+        self.threads[launch.kernel] = int(np.prod(launch.block))
+
+    def capture(self, nodes: Any) -> Any:
+        return lambda: [self.launch(node.launch) for node in nodes]
 
     def working(self, task: str) -> ContextManager[None]:
         return contextlib.nullcontext()
@@ -58,7 +64,7 @@ class Plan:
     def ignore(self, *arguments: Any) -> None:
         pass
 
-    allocate = upload = wait = ignore
+    allocate = borrow = upload = wait = ignore
 
 
 def wheel_file(pattern: str) -> Path:

@@ -48,6 +48,13 @@ def on_a_gpu(engine, matches, grades):
     }
 
 
+def histogram(engine, grades):
+    if engine.name == "cpu":
+        return grades.histogram
+    tallies = download(engine, grades.tallies, (c.TALLY_HISTOGRAM + c.RANKS,), np.uint32)
+    return tallies[c.TALLY_HISTOGRAM :]
+
+
 def download(engine, buffer, shape, dtype=np.int64):
     with engine._device.working("testing"):
         array = engine._device.download(buffer, shape, dtype)

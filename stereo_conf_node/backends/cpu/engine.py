@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from ...errors import BackendError
-from ..engine import Engine, Geometry, Grid, MapCloud, Outputs, Program, Projection, Selection, Warp
+from ..engine import Engine, Geometry, Grid, Outputs, Program, Projection, Selection, Staged, Warp
 from .confidence import find_cut
 from .grading import Cut, Grades, Grading, KeptGrading
 from .images import Images, Loading
@@ -66,11 +66,16 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
     def select(self, grades: Grades, selection: Selection) -> Cut:
         return Cut(grades, selection, find_cut(grades.histogram, selection))
 
-    def thin(self, cut: Cut, grid: Grid, projection: Projection) -> MapCloud:
+    def thin(self, cut: Cut, grid: Grid, projection: Projection) -> np.ndarray:
         return self.workspace(Thinning, cut.grades.matches.images.geometry)(cut, grid, projection)
 
     def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
         return self.workspace(Emission, cut.grades.matches.images.geometry)(cut, projection, wanted)
+
+    def collect(self, staged: Staged, on_device: bool = False) -> Outputs:
+        if staged.map_points is not None:
+            staged.emitted.arrays["map_points"] = staged.map_points
+        return staged.emitted._replace(probes=staged.probes)
 
     def wait(self) -> None:
         self._workers.finish()

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...runtime.jit import inline, kernel
 from .. import constants as c
-from ..engine import POINT, Geometry, Grid, MapCloud, Projection, Selection, blocks
+from ..engine import POINT, Geometry, Grid, Projection, Selection, blocks
 from .buffers import MARGIN, Cells, aligned, pitch_of
 from .grading import Cut
 from .pixels import is_trusted, to_depth
@@ -31,7 +31,7 @@ class Thinning:
         self._listed = np.zeros(geometry.rows * geometry.columns + 1, np.uint32)
         self._bins = _bins_for(0)
 
-    def __call__(self, cut: Cut, grid: Grid, projection: Projection) -> MapCloud:
+    def __call__(self, cut: Cut, grid: Grid, projection: Projection) -> np.ndarray:
         if len(self._bins.sums) != grid.bin_count:
             self._bins = _bins_for(grid.bin_count)
         geometry, bins, cells = self._geometry, self._bins, cut.grades.matches.cells
@@ -39,7 +39,7 @@ class Thinning:
         listed = self._listed[: list_bins(bins.occupied, self._listed)]
         points = np.empty((min(len(listed), c.MAP_POINTS), 4), np.float32)
         drain_bins(geometry.min_disparity, listed, bins.sums, grid.rays, projection, points)
-        return MapCloud(points.view(POINT)[:, 0], np.array(len(points)))
+        return points.view(POINT)[:, 0]
 
 
 def _bins_for(count: int) -> _Bins:

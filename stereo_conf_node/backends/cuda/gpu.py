@@ -1,7 +1,6 @@
 """What every CUDA stage needs: the device, the compiled kernels and the program's tables."""
 
-import functools
-from typing import Any, Callable, Tuple
+from typing import Any, Callable, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
@@ -9,15 +8,34 @@ from ..engine import Geometry, Program, Selection, blocks
 from ..tables import LEVEL_CONFIDENCE
 from . import source as s
 from .device import Buffer, CupyDevice
+from .graph import Launch, Signatures, in_sequence, side_by_side
 
 TILE_BLOCK = (s.WARP, s.TILE_ROWS)
-Launch = Callable[..., None]
+# Any one kernel fills a TX2's two multiprocessors, and a second would only evict its cached data.
+_MOST_FILLED_BY_ONE_KERNEL = 2
+
+
+class Array(NamedTuple):
+    """The front of a buffer."""
+
+    buffer: Buffer
+    shape: Tuple[int, ...]
+    dtype: np.dtype
+
+
+class Graph(NamedTuple):
+    launch: Callable[[], None]
+    launches: List[Launch]  # they keep its buffers alive
+    value: Any  # what the stages returned
 
 
 class Gpu:
     def __init__(self, program: Program, device: CupyDevice) -> None:
         self.device = device
-        self.kernels = device.compile(s.program_source(program))
+        source = s.program_source(program)
+        self._signatures = Signatures(source)
+        self._recorded: Optional[List[Launch]] = None
+        device.compile(source, self._signatures.parameters)
         with device.working("starting"):
             self.weights = self.constant(program.weights)
             self.logits = [self.constant(of_scale) for of_scale in program.logits]
@@ -26,30 +44,46 @@ class Gpu:
             device.wait()
 
     def launch(
-        self, name: str, grid: Tuple[int, ...], block: Tuple[int, ...], fixed: Tuple[Any, ...]
-    ) -> Launch:
-        """A kernel with all but its first arguments worked out, which saves a slow CPU's time."""
-        kernel = self.kernels[name]
-        return lambda *first: kernel(grid, block, first + fixed)
+        self, kernel: str, grid: Tuple[int, ...], block: Tuple[int, ...], *arguments: Any
+    ) -> None:
+        launch = self._signatures.bind(kernel, grid, block, arguments)
+        if self._recorded is None:
+            self.device.launch(launch)
+        else:
+            self._recorded.append(launch)
+
+    def record(self, stages: Callable[[], Any]) -> Graph:
+        """CUDA's capture starts only after the stages have returned, so they may allocate."""
+        launches = self._recorded = []
+        try:
+            value = stages()
+        finally:
+            self._recorded = None
+        is_small = self.device.multiprocessors <= _MOST_FILLED_BY_ONE_KERNEL
+        nodes = in_sequence(launches) if is_small else side_by_side(launches)
+        return Graph(self.device.capture(nodes), launches, value)
 
     def allocate(self, count: int, dtype: Any) -> Buffer:
         return self.device.allocate(count * np.dtype(dtype).itemsize)
 
+    def array(self, shape: Tuple[int, ...], dtype: Any) -> Array:
+        return Array(self.allocate(max(int(np.prod(shape)), 1), dtype), shape, np.dtype(dtype))
+
     def constant(self, table: np.ndarray) -> Buffer:
+        """Always a new buffer, as a graph may still read the last one."""
         buffer = self.device.allocate(table.nbytes)
         self.device.upload(buffer, table)
         return buffer
 
 
-def size_of(geometry: Geometry) -> Tuple[np.int32, np.int32]:
+def size_of(geometry: Geometry) -> Tuple[int, int]:
     """The two arguments from which a kernel makes its `Frame`."""
-    return np.int32(geometry.height), np.int32(geometry.width)
+    return geometry.height, geometry.width
 
 
-@functools.lru_cache(maxsize=4)
-def trust_limits(selection: Selection) -> Tuple[np.int32, ...]:
+def trust_limits(selection: Selection) -> Tuple[int, ...]:
     """The arguments from which a kernel makes its `Trust`."""
-    return tuple(map(np.int32, (selection.spared, selection.farthest, selection.nearest)))
+    return selection.spared, selection.farthest, selection.nearest
 
 
 def tiles(rows: int, columns: int) -> Tuple[int, int]:

@@ -1,75 +1,86 @@
-"""Buffers and launches of pixels.cu and cloud.cu, and the results' way back to the host."""
+"""Buffers and launches of pixels.cu and cloud.cu, and the results' way to the caller."""
 
-from typing import AbstractSet, Optional
+from typing import AbstractSet, Any, Dict, NamedTuple, Optional, Tuple
 
 import numpy as np
 
-from .. import constants as c
-from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection, blocks, patch_grid
+from ..engine import (
+    IMAGE_TYPES,
+    POINT,
+    Geometry,
+    Outputs,
+    Projection,
+    Staged,
+    blocks,
+    patch_grid,
+)
 from . import source as s
-from .gpu import TILE_BLOCK, Gpu, size_of, tiles, trust_limits
-from .grading import Cut, counts_length
+from .device import Buffer, CupyDevice
+from .gpu import TILE_BLOCK, Array, Gpu, size_of, tiles, trust_limits
+from .grading import Cut
 
 _MARK = np.dtype("V4")
 
 
+class Emitted(NamedTuple):
+    geometry: Geometry
+    summary: Array
+    images: Dict[str, Array]
+    points: Optional[Buffer]
+
+
 class Emission:
     def __init__(self, gpu: Gpu, geometry: Geometry) -> None:
-        self._gpu, self._geometry = gpu, geometry
-        pixels = geometry.height * geometry.width
-        self._images = [gpu.allocate(pixels, dtype) for dtype in IMAGE_TYPES.values()]
-        self._patches, self._counts_shape = patch_grid(geometry), (counts_length(geometry),)
-        self._tiles = tiles(geometry.rows, geometry.columns)
-        self._frame = (*size_of(geometry), np.int32(geometry.min_disparity))
-        self._marks = gpu.allocate(pixels, _MARK)
-        self._points = gpu.allocate(pixels, POINT)
-        self._rays = gpu.allocate(geometry.width + geometry.height, np.float32)
-        self._uploaded_rays: Optional[np.ndarray] = None
+        self._gpu, self._geometry, size = gpu, geometry, size_of(geometry)
+        self._images = {name: gpu.array(size, dtype) for name, dtype in IMAGE_TYPES.items()}
+        self._marks = gpu.array(size, _MARK).buffer
+        self._points = gpu.array(size, POINT).buffer
 
-    def __call__(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
-        device, shape = self._gpu.device, (self._geometry.height, self._geometry.width)
-        self._expand(cut, projection, wanted)
+    def __call__(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Emitted:
+        gpu, geometry, summary = self._gpu, self._geometry, cut.summary.buffer
+        frame = (*size_of(geometry), geometry.min_disparity)
+        depth_scale = projection.focal_baseline, projection.cx_offset
+        gpu.launch(
+            "expand",
+            tiles(geometry.rows, geometry.columns),
+            TILE_BLOCK,
+            *(cut.grades.images.pixels, cut.grades.records, summary),
+            *(image.buffer for image in self._images.values()),
+            *(self._marks, *frame, *trust_limits(cut.selection), cut.selection.cloud_step),
+            *(*depth_scale, sum(s.WANT_BITS[name] for name in wanted)),
+        )
         if "points" in wanted:
-            self._pack(cut, projection)
+            buffers = self._marks, summary, gpu.constant(projection.rays), self._points
+            grid = (blocks(geometry.height, s.TILE_ROWS),)
+            gpu.launch("pack", grid, TILE_BLOCK, *buffers, *frame, *depth_scale)
+        images = {name: image for name, image in self._images.items() if name in wanted}
+        return Emitted(geometry, cut.summary, images, self._points if "points" in wanted else None)
 
-        tallies = device.download(cut.grades.tallies, (c.TALLY_HISTOGRAM + c.RANKS,), np.uint32)
-        counts = device.download(cut.counts, self._counts_shape, np.uint32)
-        arrays = {
-            name: device.download(buffer, shape, dtype)
-            for buffer, (name, dtype) in zip(self._images, IMAGE_TYPES.items())
-            if name in wanted
-        }
+
+def collect(device: CupyDevice, staged: Staged, on_device: bool) -> Outputs:
+    def fetch(buffer: Buffer, shape: Tuple[int, ...], dtype: np.dtype) -> Any:
+        if on_device:
+            return device.duplicate(buffer, *without_records(shape, dtype))
+        return device.download(buffer, shape, dtype)
+
+    emitted, geometry = staged.emitted, staged.emitted.geometry
+    summary, probes = device.download(*emitted.summary), device.download(*staged.probes)
+    arrays = {name: fetch(*image) for name, image in emitted.images.items()}
+    map_room: Any = fetch(*staged.map_points) if staged.map_points else None
+    device.wait()
+
+    totals, rows_end = summary[: s.SUMMARY_ROWS].tolist(), s.SUMMARY_ROWS + geometry.height
+    if staged.map_points:
+        arrays["map_points"] = map_room[: totals[s.SUMMARY_MAP_POINTS]]
+    if emitted.points is not None:  # only now is the cloud's length known
+        count = int(summary[s.SUMMARY_ROWS : rows_end].sum())
+        arrays["points"] = fetch(emitted.points, (count,), POINT)
         device.wait()
-        rows_end = 1 + self._geometry.height
-        point_counts, patches = counts[1:rows_end], counts[rows_end:].reshape(self._patches)
-        if "points" in wanted:  # only now is the cloud's length known
-            arrays["points"] = device.download(self._points, (int(point_counts.sum()),), POINT)
-            device.wait()
-        return Outputs(arrays, tallies[c.TALLY_HISTOGRAM :], int(counts[0]), patches)
+    patches = summary[rows_end:].reshape(patch_grid(geometry))
+    quality = totals[s.SUMMARY_CONFIDENCE] / (255 * geometry.rows * geometry.columns)
+    return Outputs(arrays, quality, totals[s.SUMMARY_CUT], patches, probes)
 
-    def _expand(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> None:
-        selection, grades = cut.selection, cut.grades
-        self._gpu.kernels["expand"](
-            self._tiles,
-            TILE_BLOCK,
-            (
-                *(grades.images.pixels, grades.records, cut.counts),
-                *(*self._images, self._marks, *self._frame, *trust_limits(selection)),
-                np.int32(selection.cloud_step),
-                *(projection.focal_baseline, projection.cx_offset),
-                np.int32(sum(s.WANT_BITS[name] for name in wanted)),
-            ),
-        )
 
-    def _pack(self, cut: Cut, projection: Projection) -> None:
-        if projection.rays is not self._uploaded_rays:
-            self._gpu.device.upload(self._rays, projection.rays)
-            self._uploaded_rays = projection.rays
-        self._gpu.kernels["pack"](
-            (blocks(self._geometry.height, s.TILE_ROWS),),
-            TILE_BLOCK,
-            (
-                *(self._marks, cut.counts, self._rays, self._points, *self._frame),
-                *(projection.focal_baseline, projection.cx_offset),
-            ),
-        )
+def without_records(shape: Tuple[int, ...], dtype: np.dtype) -> Tuple[Tuple[int, ...], Any]:
+    """CuPy has no record arrays, so there a point's 16 bytes are a row of four floats."""
+    return ((*shape, 4), np.float32) if dtype == POINT else (shape, dtype)

@@ -1,6 +1,6 @@
 """Buffers and launches of describe.cu, twins.cu, columns.cu, rows.cu and verify.cu."""
 
-from typing import List, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .. import constants as c
 from ..engine import Geometry, blocks
 from . import source as s
 from .device import Buffer
-from .gpu import TILE_BLOCK, Gpu, Launch, size_of, tiles
+from .gpu import TILE_BLOCK, Gpu, size_of, tiles
 from .images import Images
 
 _PAIR = np.dtype("V8")
@@ -52,52 +52,44 @@ class Search:
         self._strips = blocks(rows, c.STRIP_ROWS), blocks(columns, c.STRIP_CELLS)
         self.strips = gpu.allocate(int(np.prod(self._strips)), _TWIN)
         self.tallies = gpu.allocate(c.TALLY_HISTOGRAM + c.RANKS, np.uint32)
-        self._launches = self._plan()
 
     def __call__(self, images: Images) -> Matches:
-        describe, *others = self._launches
-        describe(images.pixels)
-        for launch in others:
-            launch()
-        return Matches(images, self.cells, self.own_cues, self.strips, self.tallies)
-
-    def _plan(self) -> List[Launch]:
         gpu, rows, columns = self._gpu, self._geometry.rows, self._geometry.columns
-        size, max_disparity = size_of(self._geometry), np.int32(self._geometry.max_disparity)
+        size, max_disparity = size_of(self._geometry), self._geometry.max_disparity
         descriptors = self.words, self.gradients, self.greys
         strip_rows, strip_columns = self._strips
-        describe = gpu.launch(
+        gpu.launch(
             "describe",
             (blocks(self._slots, s.DESCRIBE_SLOTS), blocks(self._described_rows, s.DESCRIBE_ROWS)),
             (s.DESCRIBE_THREADS,),
-            (*descriptors, self.tallies, *size, max_disparity),
+            *(images.pixels, *descriptors, self.tallies, *size, max_disparity),
         )
-        find_twins = gpu.launch(
+        gpu.launch(
             "find_twins",
             (strip_columns, blocks(strip_rows, s.TILE_ROWS)),
             TILE_BLOCK,
-            (*descriptors, self.strips, *size),
+            *(*descriptors, self.strips, *size),
         )
-        filter_columns = gpu.launch(
+        gpu.launch(
             "filter_columns",
             (self._tiles, blocks(rows, self._band_rows), self._slicing.slices),
             (self._slicing.column_threads,),
-            (*descriptors, gpu.weights, self.volume, *size, np.int32(self._band_rows)),
+            *(*descriptors, gpu.weights, self.volume, *size, self._band_rows),
         )
-        reduce_rows = gpu.launch(
+        gpu.launch(
             "reduce_rows",
             (rows,),
             (self._slicing.row_threads,),
-            (self.volume, self.greys, gpu.weights, self.entering, self.peaks, self.keys, *size),
+            *(self.volume, self.greys, gpu.weights, self.entering, self.peaks, self.keys, *size),
         )
         results = self.cells, self.own_cues, self.tallies
-        verify = gpu.launch(
+        gpu.launch(
             "verify",
             tiles(rows + 2 * s.MARGIN, columns + 2 * s.MARGIN),
             TILE_BLOCK,
-            (self.peaks, self.keys, *descriptors, *results, *size, max_disparity),
+            *(self.peaks, self.keys, *descriptors, *results, *size, max_disparity),
         )
-        return [describe, find_twins, filter_columns, reduce_rows, verify]
+        return Matches(images, self.cells, self.own_cues, self.strips, self.tallies)
 
 
 def _band_rows(rows: int, strips: int, multiprocessors: int) -> int:

@@ -10,6 +10,7 @@ from ..engine import IMAGE_TYPES, Program, blocks
 FILES = (
     "common.cuh",
     "records.cuh",
+    "gather.cu",
     "resample.cu",
     "shrink.cu",
     "describe.cu",
@@ -46,6 +47,8 @@ GRADE_ROWS, GRADE_BLOCKS = 8, 3  # of a block, and how many a multiprocessor sho
 FILL_ROWS = 4  # cells that one thread of fill_bins takes
 LIST_WARPS = WARP
 DRAIN_BLOCKS = blocks(constants.MAP_POINTS, TILE_THREADS)
+# All that the host reads of a frame, but for its probes and outputs; see quantile.cu and pixels.cu.
+SUMMARY_CUT, SUMMARY_CONFIDENCE, SUMMARY_MAP_POINTS, SUMMARY_ROWS = range(4)
 WANT_BITS = {name: 1 << bit for bit, name in enumerate([*IMAGE_TYPES, "points"])}
 
 
