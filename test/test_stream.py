@@ -88,6 +88,16 @@ def test_a_frozen_camera_gives_no_depth_and_a_blind_one_its_true_reason(stream):
     assert stream(6 * FRAME)[1] == ""
 
 
+def test_a_late_camera_gives_no_depth(stream):
+    height, width = PLANE[0].shape
+    wide, places = pairs.shifted(height, width + 12, 12), [0, 0, 0, 0, 3, 6, 9]
+    for number in range(1, len(places)):
+        views = [side[:, places[number - late] :][:, :width] for late, side in enumerate(wide)]
+        out, reason = stream(number * FRAME, pairs.noisy(views, seed=number))
+    assert "the right camera is late" in reason and out["points2"].width == 0
+    assert np.isnan(out["depth/image"].data.view("<f4")).all()
+
+
 def test_a_covered_lens_is_noted_on_its_frames(make_matcher, monkeypatch):
     monkeypatch.setattr(processor, "Matcher", lambda **_: make_matcher())
     mailbox, worker = Mailbox(Options()), processor.Processor(PARAMETERS.settings)

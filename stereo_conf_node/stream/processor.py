@@ -14,6 +14,7 @@ from ..result import Result, refused
 from ..settings import Settings
 from .camera_faults import DirtyLens, FrozenCamera
 from .decoding import decode_pair
+from .late_camera import LateCamera
 from .pairing import SIDES, Pair, stamp_of
 from .parameters import Parameters
 
@@ -36,7 +37,7 @@ class Processor:
     def __init__(self, settings: Settings) -> None:
         self.matcher = Matcher(**settings._asdict())
         self.matcher.warm_up()
-        self._frozen, self._lens = FrozenCamera(), DirtyLens()
+        self._frozen, self._late, self._lens = FrozenCamera(), LateCamera(), DirtyLens()
 
     def process(
         self,
@@ -51,9 +52,10 @@ class Processor:
             left, right = decode_pair(*pair)
         except InputError as problem:
             return Frame(header, refused(str(problem), None))
-        frozen = self._frozen.problem(left, right)
-        if frozen:
-            return Frame(header, refused(frozen, left.shape), left)
+        stamp = stamp_of(pair.left)
+        fault = self._frozen.problem(left, right) or self._late.problem(left, right, stamp)
+        if fault:
+            return Frame(header, refused(fault, left.shape), left)
         if parameters.settings != self.matcher.settings:
             self.matcher.configure(**parameters.settings._asdict())
         try:
@@ -65,7 +67,7 @@ class Processor:
                 check_taken_as(both[0], result.rectified, parameters.settings.rectify)
         except InputError as problem:
             return Frame(header, refused(str(problem), left.shape), left)
-        lens_warning = self._lens.warning(left, right, stamp_of(pair.left))
+        lens_warning = self._lens.warning(left, right, stamp)
         return Frame(header, result, left, camera, lens_warning, lenses)
 
 
