@@ -11,6 +11,7 @@ CPU = [
     "numpy>=1.19",
     "opencv-python-headless",
     "numba>=0.58,<0.69",  # simd.py and jit.py use its internals
+    "Pillow",
     "PyYAML",
     "tqdm",
 ]

@@ -3,7 +3,7 @@ ARG BASE=dustynv/ros:humble-ros-base-l4t-r36.3.0
 FROM ${BASE}
 
 # NumPy 2 would break the image's cv_bridge. The image names a package index of its own.
-RUN env -u PIP_INDEX_URL pip3 install --no-cache-dir "cupy-cuda12x<14" "numpy<1.25"
+RUN env -u PIP_INDEX_URL pip3 install --no-cache-dir "cupy-cuda12x<14" "numpy<1.25" Pillow
 
 COPY . /workspace/src/stereo_conf_node
 COPY docker/entrypoint /entrypoint

@@ -7,7 +7,7 @@ ENV OPENBLAS_CORETYPE=ARMV8
 
 # CuPy 9.6 is the last release for Python 3.6. It builds in 30 minutes or more, against the CUDA
 # that the NVIDIA runtime mounts, so that must be Docker's default runtime.
-RUN pip3 install --no-cache-dir fastrlock==0.8.2 \
+RUN pip3 install --no-cache-dir fastrlock==0.8.2 Pillow==8.4.0 \
  && CUPY_NVCC_GENERATE_CODE="arch=compute_62,code=sm_62" pip3 install --no-cache-dir cupy==9.6.0
 
 COPY . /workspace/src/stereo_conf_node

@@ -1,15 +1,20 @@
+import contextlib
 import struct
+import sys
 
 import cv2
 import numpy as np
+import PIL
 import pytest
 from support.messages import image, stamped
 
 from stereo_conf_node import InputError
 from stereo_conf_node.formats.files import decode_grey
-from stereo_conf_node.formats.image_headers import declared_size
 from stereo_conf_node.stream.decoding import decode_pair
 
+RECENT_PILLOW = pytest.mark.skipif(
+    PIL.__version__.startswith("8."), reason="the last Pillow for Python 3.6 refuses this format"
+)
 RANDOM = np.random.RandomState
 GREY = RANDOM(0).randint(0, 256, (6, 8), np.uint8)
 
@@ -141,6 +146,7 @@ def test_a_saturated_deep_frame_stays_saturated():
         (".webp", [cv2.IMWRITE_WEBP_QUALITY, 50]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF", "ignore:Truncated File")
 def test_every_format_is_measured_before_it_is_decoded(monkeypatch, suffix, flags):
     small, large = (
         cv2.imencode(suffix, np.zeros((40, width), np.uint8), flags)[1].tobytes()
@@ -148,17 +154,40 @@ def test_every_format_is_measured_before_it_is_decoded(monkeypatch, suffix, flag
     )
     assert decode_grey(small, "it").shape == (40, 50)
     for length in range(min(len(small), 300)):
-        declared_size(small[:length])  # a cut header is no crash
+        with contextlib.suppress(InputError):  # a cut header is no crash
+            decode_grey(small[:length], "it")
     monkeypatch.delattr(cv2, "imdecode")
     with pytest.raises(InputError, match="it is 9000x40, outside"):
         decode_grey(large, "it")
 
 
+@RECENT_PILLOW
+def test_a_big_tiff_is_measured():
+    tags = (256, 14000), (257, 13000), (262, 1), (273, 8)
+    big_tiff = struct.pack("<4sIQQ", b"II+\0", 8, 16, len(tags))
+    big_tiff += b"".join(struct.pack("<HHQQ", tag, 16, 1, value) for tag, value in tags) + bytes(8)
+    with pytest.raises(InputError, match="far outside the limit"):
+        decode_grey(big_tiff, "it")
+
+
 def test_headers_that_opencv_does_not_write():
-    big_tiff = struct.pack(">4sIQQ", b"MM\0+", 8 << 16, 16, 2) + b"".join(
-        struct.pack(">HHQQ", tag, 16, 1, side) for tag, side in ((256, 14000), (257, 13000))
-    )
-    assert declared_size(big_tiff) == (14000, 13000)
-    assert declared_size(b"P5\n# 1 2\n30 #\n20\n255\n") == (30, 20)
+    assert decode_grey(b"P5\n# 1 2\n30\n20\n255\n" + bytes(600), "it").shape == (20, 30)
     jpeg = cv2.imencode(".jpg", GREY)[1].tobytes()
-    assert declared_size(jpeg.replace(b"\xff\xc0", b"\0\0\xff\xff\xc0", 1)) == (8, 6)
+    assert decode_grey(jpeg.replace(b"\xff\xc0", b"\0\0\xff\xff\xc0", 1), "it").shape == (6, 8)
+
+
+@pytest.mark.parametrize(
+    "suffix", [".png", ".tiff", ".jp2", pytest.param(".pnm", marks=RECENT_PILLOW)]
+)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_deep_files_keep_their_depth(suffix, channels):
+    content = cv2.imencode(suffix, np.full((40, 50, channels), 4000, np.uint16))[1].tobytes()
+    assert decode_grey(content, "it")[0, 0] == 4000
+
+
+def test_only_compressed_images_need_pillow(monkeypatch):
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    decode_pair(*[image(GREY, "mono8")] * 2)
+    message = stamped(1, format="png", data=cv2.imencode(".png", GREY)[1].tobytes())
+    with pytest.raises(InputError, match="pip install Pillow"):
+        decode_pair(message, message)

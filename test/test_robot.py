@@ -8,7 +8,7 @@ from support.pairs import ROOT
 
 SCRIPT = """
 import sys
-sys.modules.update(dict.fromkeys(["numba", "tqdm", "scipy", "matplotlib", "rosbags", "yaml"]))
+sys.modules.update(dict.fromkeys("numba tqdm scipy matplotlib rosbags yaml PIL".split()))
 sys.path.append("test")
 from support.emulator import EmulatedDevice
 from stereo_conf_node.backends.cuda import device

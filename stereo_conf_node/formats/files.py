@@ -1,18 +1,19 @@
 """Reading and writing images and clouds."""
 
 import contextlib
+import io
 from pathlib import Path
-from typing import Tuple
+from typing import Optional, Tuple
 
 import cv2
 import numpy as np
 
 from ..errors import InputError
-from ..images import check_pair, check_size, eight_bit_pair
-from .image_headers import declared_size
+from ..images import MAX_PIXELS, check_pair, check_size, eight_bit_pair
 
 # A file's EXIF rotation would turn the rows out of line.
 _GREY = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+_FORMATS = {"PNG", "JPEG", "MPO", "TIFF", "BMP", "PPM", "WEBP", "JPEG2000"}  # by Pillow's names
 _PLY_POINT_BYTES = 13  # three floats and a byte, without the padding
 
 
@@ -25,7 +26,7 @@ def read_bytes(path: Path) -> bytes:
 
 def decode_grey(content: bytes, name: str) -> np.ndarray:
     """An 8- or 16-bit grey image. Nothing is decoded before its size is known."""
-    size, image = declared_size(content), None
+    size, image = _declared_size(content, name), None
     if size:
         width, height = size
         check_size(height, width, name)
@@ -37,6 +38,23 @@ def decode_grey(content: bytes, name: str) -> np.ndarray:
             "use PNG, JPEG, TIFF, BMP, PGM, WebP or JPEG 2000"
         )
     return image
+
+
+def _declared_size(content: bytes, name: str) -> Optional[Tuple[int, int]]:
+    """Width and height, from the header alone: a few kilobytes can unpack to a gigabyte."""
+    try:
+        from PIL import Image  # here, as a robot with raw images does without it
+    except ImportError as error:
+        raise InputError(f"reading {name} needs Pillow: run `pip install Pillow`") from error
+    try:
+        with Image.open(io.BytesIO(content)) as image:
+            return image.size if image.format in _FORMATS else None
+    except Image.DecompressionBombError as error:
+        raise InputError(
+            f"{name} is far outside the limit of {MAX_PIXELS:,} pixels: choose another resolution"
+        ) from error
+    except Exception:  # each format's parser has its own ways to fail on a damaged header
+        return None
 
 
 def read_grey(path: Path) -> np.ndarray:
