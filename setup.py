@@ -22,7 +22,7 @@ ROS = [
     "ros-stereo-msgs==5.5.1",
     "ros-diagnostic-msgs==5.5.1",
 ]
-TOOLS = ["matplotlib", "rosbags>=0.11,<0.12", "mcap>=1.2,<2", "lz4", "zstandard"]
+TOOLS = ["matplotlib", "rosbags>=0.11,<0.12", "mcap>=1.7,<2", "lz4", "zstandard"]
 CHECKS = [
     *("pytest>=7", "pytest-xdist", "ruff", "mypy", "types-PyYAML", "types-tqdm", "scipy"),
     *("build", "wheel", "catkin_pkg", "colcon-core", "colcon-ros"),

@@ -1,5 +1,6 @@
 """Crashed recordings on the way in, and kills and full disks on the way out."""
 
+import collections
 import contextlib
 import resource
 import shutil
@@ -11,6 +12,7 @@ import time
 
 import numpy as np
 import pytest
+import yaml
 from support import pairs
 
 pytest.importorskip("rosbags")
@@ -87,10 +89,10 @@ def test_a_write_ahead_log(tmp_path, capsys):
 
 
 def test_counts_and_files_are_checked_against_the_metadata(tmp_path, capsys):
-    with contextlib.closing(sqlite3.connect(record(tmp_path / "in") / "in.db3")) as database:
+    with contextlib.closing(sqlite3.connect(record(tmp_path / "in") / "in_0.db3")) as database:
         database.executescript("DELETE FROM messages WHERE id = 1")
     listing = tmp_path / "in/metadata.yaml"
-    listing.write_text(listing.read_text().replace("- in.db3", "- gone.db3\n  - in.db3"))
+    listing.write_text(listing.read_text().replace("- in_0.db3", "- gone.db3\n  - in_0.db3"))
     numbers, said = salvaged(tmp_path / "in", tmp_path, capsys)
     assert numbers == [0, 1, 2, 3] and "gone.db3 is missing" in said
     assert "/tf_static lacks 1 of the messages" in said
@@ -102,7 +104,7 @@ def as_ros1(bag, compression=None):
 
 
 FILES = {
-    "sqlite3": lambda bag: bag / "in.db3",
+    "sqlite3": lambda bag: bag / "in_0.db3",
     "small pages": lambda bag: converted(bag, bag / "new", "sqlite3") / "new.db3",
     "mcap": lambda bag: converted(bag, bag / "new") / "new.mcap",
     "zstd chunks": lambda bag: converted(bag, bag / "new", "mcap", "zstd", "storage") / "new.mcap",
@@ -163,7 +165,7 @@ def long_bag(tmp_path_factory):
 def test_a_signal_leaves_the_frames_so_far(tmp_path, long_bag, number, storage):
     out = tmp_path / "out"
     process = start(long_bag, out, "--storage", storage, preexec_fn=hear_hang_ups)
-    file = out / f"out{SUFFIXES[storage]}"
+    file = out / f"out_0{SUFFIXES[storage]}"
     while not (file.exists() and file.stat().st_size > 20e6):
         assert process.poll() is None
         time.sleep(0.005)
@@ -172,8 +174,18 @@ def test_a_signal_leaves_the_frames_so_far(tmp_path, long_bag, number, storage):
     if number != signal.SIGKILL:
         assert "interrupted" in said and process.returncode == 128 + number
         assert len(frames(out)) == len(read(out, "/confidence")) < 600
-    clouds = sum(topic == "/points2" for topic, _, _ in intact(out)[0])
-    assert clouds > 12 and (out / "metadata.yaml").exists()
+    found = collections.Counter(topic for topic, _, _ in intact(out)[0])
+    listed = InputBag(out).listed_counts
+    assert found["/points2"] > 12 and set(listed) == set(found)
+    # Only the last 4 MB, which hold five frames, may be in the file and not yet counted.
+    assert all(0 <= found[topic] - listed[topic] <= 5 for topic in found)
+
+
+def listed_in_metadata(bag):
+    file = bag / "metadata.yaml"
+    fields = yaml.safe_load(file.read_text()) if file.exists() else None
+    topics = fields["rosbag2_bagfile_information"]["topics_with_message_count"] if fields else []
+    return {topic["topic_metadata"]["name"]: topic["message_count"] for topic in topics}
 
 
 @BOTH_STORAGES
@@ -181,10 +193,12 @@ def test_a_slow_stream_reaches_the_disk_without_more_to_push_it(tmp_path, storag
     with OutputBag(tmp_path / "out", storage) as out:
         out.write("/left/image_rect", START, camera_messages(0)["/left/image_rect"])
         deadline = time.monotonic() + 30
-        while not (tmp_path / "out/metadata.yaml").exists():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-        assert len(intact(tmp_path / "out")[0]) == 1
+        for count in 1, 2:
+            while listed_in_metadata(tmp_path / "out") != {"/left/image_rect": count}:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            assert len(intact(tmp_path / "out")[0]) == count
+            out.write("/left/image_rect", START, camera_messages(0)["/left/image_rect"])
 
 
 def with_room(size):

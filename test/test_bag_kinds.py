@@ -33,7 +33,7 @@ from stereo_conf_node.stream.messages import TOPICS
 
 KINDS = {
     "sqlite3": lambda bag: bag,
-    "bare db3": lambda bag: bag / "in.db3",
+    "bare db3": lambda bag: bag / "in_0.db3",
     "mcap": lambda bag: converted(bag, bag / "new"),
     "bare mcap": lambda bag: converted(bag, bag / "new") / "new.mcap",
     "zstd files": lambda bag: converted(bag, bag / "new", "sqlite3", "zstd"),
@@ -63,8 +63,9 @@ def counts(path):
 
 
 @pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
-def test_the_releases_bags_open_whole(tmp_path, storage):
-    with tarfile.open(pairs.ROOT / "test/data/bags_0.1.0.tar.xz") as archive:
+@pytest.mark.parametrize(("release", "size"), [("0.1.0", 21), ("0.2.0", 15)])
+def test_the_releases_bags_open_whole(tmp_path, storage, release, size):
+    with tarfile.open(pairs.ROOT / f"test/data/bags_{release}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     old = tmp_path / storage
     assert run(old, tmp_path / "out", "--namespace", "new", "--storage", storage) == 0
@@ -74,11 +75,11 @@ def test_the_releases_bags_open_whole(tmp_path, storage):
             sorted((c.topic, time, bytes(data), c.ext) for c, time, data in reader.messages())
             for reader in (before, after)
         )
-    assert len(stored) == 21 and [one for one in carried if one[0][:4] != "/new"] == stored
+    assert len(stored) == size and [one for one in carried if one[0][:4] != "/new"] == stored
 
 
 def test_the_mcap_package_finds_every_message_through_our_indexes(tmp_path):
-    with (record(tmp_path / "in", "mcap", 60) / "in.mcap").open("rb") as file:
+    with (record(tmp_path / "in", "mcap", 60) / "in_0.mcap").open("rb") as file:
         reader = make_reader(file, validate_crcs=True)
         summary = reader.get_summary()
         assert len(summary.chunk_indexes) > 1 and summary.statistics.message_count == 301
@@ -144,7 +145,7 @@ def test_ros_1_types_are_carried_migrated_or_skipped_with_a_note(tmp_path, capsy
 
 @pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
 def test_topics_that_cannot_be_decoded_are_carried(tmp_path, capsys, storage):
-    file = record(tmp_path / "in") / "in.db3"
+    file = record(tmp_path / "in") / "in_0.db3"
     with contextlib.closing(sqlite3.connect(file)) as database, database:
         database.executescript(
             """
@@ -168,7 +169,7 @@ def test_topics_that_cannot_be_decoded_are_carried(tmp_path, capsys, storage):
 
 
 def test_qos_that_differs_between_metadata_and_storage_drops_nothing(tmp_path):
-    with contextlib.closing(sqlite3.connect(record(tmp_path / "in") / "in.db3")) as database:
+    with contextlib.closing(sqlite3.connect(record(tmp_path / "in") / "in_0.db3")) as database:
         database.executescript("UPDATE topics SET offered_qos_profiles = ''")
     assert run(tmp_path / "in", tmp_path / "out") == 0 and counts(tmp_path / "out")["/tf_static"]
     with Reader(tmp_path / "out") as reader:

@@ -109,10 +109,10 @@ def test_a_custom_type_is_carried_and_old_outputs_are_replaced(tmp_path):
 
 def test_nothing_is_overwritten_and_junk_is_named(tmp_path, capsys):
     bag = record(tmp_path / "in")
-    before = (bag / "in.db3").read_bytes()
-    assert run(bag, bag) == run(bag, tmp_path / "out", "--video", bag / "in.db3") == 1
+    before = (bag / "in_0.db3").read_bytes()
+    assert run(bag, bag) == run(bag, tmp_path / "out", "--video", bag / "in_0.db3") == 1
     assert capsys.readouterr().err.count("exists: remove it") == 2
-    assert (bag / "in.db3").read_bytes() == before
+    assert (bag / "in_0.db3").read_bytes() == before
     for name in ("junk.mcap", "junk.db3", "junk.bag", "junk.txt"):
         (tmp_path / name).write_text("hello")
         assert run(tmp_path / name, tmp_path / "out") == 1

@@ -7,7 +7,6 @@ import threading
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from time import monotonic
 from typing import Any, Deque, Dict, Iterator, List, Sequence, Tuple
 
 from ..errors import InputError, StereoError
@@ -16,11 +15,11 @@ from .storage import metadata
 from .storage.mcap_writer import McapWriter
 from .storage.records import Channel, Outgoing, Record
 from .storage.sqlite_writer import SqliteWriter
+from .storage.write_behind import WriteBehind
 
 STORAGES: Dict[str, Any] = {"sqlite3": SqliteWriter, "mcap": McapWriter}
 _BATCH_BYTES, _BATCH_SECONDS = 4 << 20, 0.25  # whichever comes first is written as one
 _BACKLOG_BYTES = 16 << 20
-_METADATA_SECONDS = 0.75
 _RESERVE_BYTES = 1 << 20  # given up at the end, so that a full disk has room for the indexes
 
 
@@ -122,12 +121,13 @@ class _BagFolder:
     """A storage file, and a metadata.yaml that is kept up with it and never counts too much."""
 
     def __init__(self, path: Path, storage: str) -> None:
-        self._file = path / (path.name + STORAGES[storage].suffix)
+        # `ros2 bag reindex` finds only numbered files.
+        self._file = path / f"{path.name}_0{STORAGES[storage].suffix}"
         self._storage, self._writer = storage, STORAGES[storage](self._file)
         self._channels: List[Channel] = []
         self._counts: Counter = Counter()
         self._extent: List[int] = []  # the earliest and the latest time
-        self._metadata_due = 0.0
+        self._behind = WriteBehind(self._file)
         self._reserve = tempfile.TemporaryFile(dir=path, buffering=0)  # noqa: SIM115
         self._reserve.write(bytes(_RESERVE_BYTES))
 
@@ -140,12 +140,12 @@ class _BagFolder:
             self._counts.update(message.channel_id for message in messages)
             times = self._extent + [message.time for message in messages]
             self._extent = [min(times), max(times)]
-        if self._extent and monotonic() >= self._metadata_due:
-            metadata.write_metadata(self._file.parent, self._description())
-            self._metadata_due = monotonic() + _METADATA_SECONDS
+            metadata.update_metadata(self._file.parent, self._description())
+            self._behind.advance()
 
     def close(self) -> None:
         self._reserve.close()
+        self._behind.close()
         try:
             metadata.write_metadata(self._file.parent, self._description())
         finally:

@@ -1,146 +1,55 @@
-"""Writes an .mcap file. The `mcap` package's own writer copies each message four times."""
+"""Writes an .mcap file, through the `mcap` package."""
 
-import struct
+import errno
+import os
+import resource
+import shutil
 from pathlib import Path
-from typing import Any, Dict, List, Mapping, Sequence
+from typing import Dict, Sequence
 
-from mcap import records
-from mcap.data_stream import RecordBuilder
-from mcap.opcode import Opcode
+from mcap.writer import CompressionType, Writer
 
-from .mcap_reader import MAGIC, MESSAGE_HEAD, RECORD_HEAD
-from .records import Bytes, Channel, Outgoing
+from .records import Channel, Outgoing
 
-# Start and end time, size, no checksum, no compression, and the size again.
-_CHUNK_HEAD = struct.Struct("<QQQ4x4xQ")
+_MESSAGE_OVERHEAD = 256  # bytes: more than a message's head and its share of the indexes
+_SUMMARY_BYTES = 1 << 20
+_LARGEST_CHUNK = 1 << 30  # bytes: so large that each call of `write` makes one
 
 
 class McapWriter:
     suffix = ".mcap"
 
     def __init__(self, path: Path) -> None:
-        self._file = path.open("xb", buffering=0)
-        self._size = 0
-        self._schemas: List[records.Schema] = []
-        self._channels: List[records.Channel] = []
-        self._chunks: List[records.ChunkIndex] = []
-        self._counts: Dict[int, int] = {}
-        self._append([MAGIC, _packed(records.Header("ros2", "stereo_conf_node"))])
+        self._file = path.open("xb")
+        # Checksums would take as long as the rest of the writing.
+        self._writer = Writer(self._file, _LARGEST_CHUNK, CompressionType.NONE, enable_crcs=False)
+        self._writer.start("ros2", "stereo_conf_node")
+        self._ids: Dict[int, int] = {}
 
     def add_channel(self, number: int, channel: Channel) -> None:
         _, encoding, text = channel.definition
-        schema = records.Schema(
-            id=number, name=channel.type_name, encoding=encoding, data=text.encode()
-        )
+        schema = self._writer.register_schema(channel.type_name, encoding, text.encode())
         metadata = {"offered_qos_profiles": channel.qos, "topic_type_hash": channel.type_hash}
-        record = records.Channel(
-            id=number,
-            topic=channel.topic,
-            message_encoding=channel.serialization,
-            metadata=metadata,
-            schema_id=number,
+        self._ids[number] = self._writer.register_channel(
+            channel.topic, channel.serialization, schema, metadata
         )
-        self._append([_packed(schema, record)])
-        self._schemas.append(schema)
-        self._channels.append(record)
-        self._counts[number] = 0
 
     def write(self, messages: Sequence[Outgoing]) -> None:
-        """As one chunk: all of them, or on an error none."""
-        pieces: List[Bytes] = []
-        size, indexes = 0, {m.channel_id: records.MessageIndex(m.channel_id, []) for m in messages}
-        for message in messages:
-            number, time, length = (
-                message.channel_id,
-                message.time,
-                MESSAGE_HEAD.size + message.size,
-            )
-            head = RECORD_HEAD.pack(Opcode.MESSAGE, length) + MESSAGE_HEAD.pack(
-                number, 0, time, time
-            )
-            pieces += [head, *message.pieces]
-            indexes[number].records.append((time, size))
-            size += RECORD_HEAD.size + length
-
-        times = [message.time for message in messages]
-        head = RECORD_HEAD.pack(Opcode.CHUNK, _CHUNK_HEAD.size + size)
-        head += _CHUNK_HEAD.pack(min(times), max(times), size, size)
-        start, length = self._size, len(head) + size
-        packed_indexes, offsets = b"", {}
-        for number, index in indexes.items():
-            offsets[number] = start + length + len(packed_indexes)
-            packed_indexes += _packed(index)
-        self._append([head, *pieces, packed_indexes])
-
-        for number, index in indexes.items():
-            self._counts[number] += len(index.records)
-        self._chunks.append(
-            records.ChunkIndex(
-                message_start_time=min(times),
-                message_end_time=max(times),
-                chunk_start_offset=start,
-                chunk_length=length,
-                message_index_offsets=offsets,
-                message_index_length=len(packed_indexes),
-                compression="",
-                compressed_size=size,
-                uncompressed_size=size,
-            )
-        )
+        """All of them, or on a full disk none."""
+        self._check_room(sum(message.size + _MESSAGE_OVERHEAD for message in messages))
+        for one in messages:
+            self._writer.add_message(self._ids[one.channel_id], one.time, one.joined(), one.time)
+        self._writer.flush()
 
     def close(self, metadata: str) -> None:
         with self._file:
-            record = _packed(records.Metadata("rosbag2", {"serialized_metadata": metadata}))
-            index = records.MetadataIndex(offset=self._size, length=len(record), name="rosbag2")
-            self._append([record, _packed(records.DataEnd(0))])
-            self._append_summary(
-                {
-                    Opcode.SCHEMA: self._schemas,
-                    Opcode.CHANNEL: self._channels,
-                    Opcode.STATISTICS: [self._statistics()],
-                    Opcode.CHUNK_INDEX: self._chunks,
-                    Opcode.METADATA_INDEX: [index],
-                }
-            )
+            self._writer.add_metadata("rosbag2", {"serialized_metadata": metadata})
+            self._writer.finish()
 
-    def _append_summary(self, groups: Mapping[Opcode, Sequence[Any]]) -> None:
-        summary, offsets = b"", []
-        for opcode, group in groups.items():
-            packed = _packed(*group)
-            if packed:
-                offsets.append(
-                    records.SummaryOffset(opcode, self._size + len(summary), len(packed))
-                )
-            summary += packed
-        footer = records.Footer(self._size, self._size + len(summary), summary_crc=0)
-        self._append([summary, _packed(*offsets, footer), MAGIC])
-
-    def _statistics(self) -> records.Statistics:
-        return records.Statistics(
-            message_count=sum(self._counts.values()),
-            schema_count=len(self._schemas),
-            channel_count=len(self._channels),
-            attachment_count=0,
-            metadata_count=1,
-            chunk_count=len(self._chunks),
-            message_start_time=min((c.message_start_time for c in self._chunks), default=0),
-            message_end_time=max((c.message_end_time for c in self._chunks), default=0),
-            channel_message_counts=self._counts,
-        )
-
-    def _append(self, pieces: Sequence[Bytes]) -> None:
-        """All of them, or on an error none."""
-        try:
-            with open(self._file.fileno(), "wb", closefd=False) as buffered:
-                buffered.writelines(pieces)
-        except OSError:
-            self._file.truncate(self._file.seek(self._size))
-            raise
-        self._size = self._file.tell()
-
-
-def _packed(*some: Any) -> bytes:
-    builder = RecordBuilder()
-    for record in some:
-        record.write(builder)
-    return bytes(builder.end())
+    def _check_room(self, size: int) -> None:
+        """The package cannot finish a file after a failed write, so none may fail."""
+        needed, (limit, _) = size + _SUMMARY_BYTES, resource.getrlimit(resource.RLIMIT_FSIZE)
+        if needed > shutil.disk_usage(self._file.name).free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if limit != resource.RLIM_INFINITY and self._file.tell() + needed > limit:
+            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))

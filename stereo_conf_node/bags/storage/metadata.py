@@ -1,6 +1,8 @@
 """A ROS 2 bag's metadata.yaml, and the QoS profiles in it."""
 
 import functools
+import json
+import os
 from pathlib import Path
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
@@ -13,7 +15,6 @@ from .records import Channel
 
 NAME = "metadata.yaml"
 VERSION = 8  # the newest whose QoS Humble can parse
-_DUMPER: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # it runs often, holding the GIL
 _MAX_BYTES = 8 * MEGABYTE  # a recording may list thousands of parts
 _ROOT = "rosbag2_bagfile_information"
 # Version 9 names each policy's value. Humble needs its number, which is its place here.
@@ -81,7 +82,7 @@ def describe(file: Path, storage: str, counts: Mapping[Channel, int], start: int
 
 
 def as_yaml(fields: Any) -> str:
-    return yaml.dump(fields, Dumper=_DUMPER, sort_keys=False)
+    return yaml.safe_dump(fields, sort_keys=False)
 
 
 def write_metadata(folder: Path, fields: Any) -> None:
@@ -89,6 +90,13 @@ def write_metadata(folder: Path, fields: Any) -> None:
     unfinished = folder / f"{NAME}.tmp"
     unfinished.write_text(as_yaml({_ROOT: fields}), "utf-8")
     unfinished.replace(folder / NAME)
+
+
+def update_metadata(folder: Path, fields: Any) -> None:
+    """Quick enough to follow every write: in place, as a rename waits for the disk, and as JSON."""
+    text = json.dumps({_ROOT: fields}, ensure_ascii=False).encode()
+    with open(os.open(folder / NAME, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+        file.write(text.ljust(os.fstat(file.fileno()).st_size))
 
 
 @functools.lru_cache(maxsize=None)

@@ -2,7 +2,9 @@
 
 import heapq
 import itertools
-from typing import Callable, Iterable, Iterator, List, NamedTuple, Sequence, Tuple, Union
+from typing import Any, Callable, Iterable, Iterator, List, NamedTuple, Sequence, Tuple, Union
+
+import numpy as np
 
 Bytes = Union[bytes, memoryview]
 Report = Callable[[str], None]  # told what is wrong with a file, as words to follow its name
@@ -40,6 +42,12 @@ class Outgoing(NamedTuple):
     @property
     def size(self) -> int:
         return sum(map(len, self.pieces))
+
+    def joined(self) -> Any:
+        """`bytes.join` would hold the GIL, and so stop the matcher."""
+        if len(self.pieces) == 1:
+            return self.pieces[0]
+        return np.concatenate([np.frombuffer(piece, np.uint8) for piece in self.pieces]).data
 
 
 class Block(NamedTuple):

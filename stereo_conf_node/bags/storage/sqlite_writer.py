@@ -61,7 +61,7 @@ class SqliteWriter:
 
     def write(self, messages: Sequence[Outgoing]) -> None:
         """All of them, or on an error none."""
-        rows = ((one.channel_id, one.time, b"".join(one.pieces)) for one in messages)
+        rows = ((one.channel_id, one.time, one.joined()) for one in messages)
         with self._database as transaction:
             transaction.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?)", rows)
 
