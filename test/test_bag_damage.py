@@ -18,7 +18,16 @@ from support import pairs
 pytest.importorskip("rosbags")
 import zstandard
 from rosbags.convert import convert
-from support.bags import camera_messages, converted, frames, read, record, record_frames, run
+from support.bags import (
+    camera_messages,
+    converted,
+    frames,
+    intact,
+    read,
+    record,
+    record_frames,
+    run,
+)
 
 from stereo_conf_node.bags.reading import InputBag
 from stereo_conf_node.bags.simulated import START
@@ -45,11 +54,6 @@ def salvaged(source, folder, capsys):
     assert run(source, folder / "out", "--topics", "points2") == 1
     assert [file.read_bytes() for file in files] == before
     return frames(folder / "out"), capsys.readouterr().err
-
-
-def intact(path):
-    bag = InputBag(path)
-    return [(r.channel.topic, r.time, bytes(r.data)) for r in bag.records(bag.topics)], bag.damage
 
 
 @BOTH_STORAGES

@@ -11,6 +11,7 @@ import yaml
 from support import pairs
 
 pytest.importorskip("rosbags")
+import zstandard
 from mcap.reader import make_reader
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1
@@ -18,18 +19,26 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 from support.bags import (
     PAIRS,
+    PERIOD,
+    as_mcap,
     assert_right_clouds,
     camera_messages,
     converted,
     frames,
+    intact,
     read,
     record,
     run,
 )
 
-from stereo_conf_node.bags.message_types import TYPES, BagMessages
+from stereo_conf_node.bags.message_types import TYPES, BagMessages, header, serialised
+from stereo_conf_node.bags.reading import InputBag
 from stereo_conf_node.bags.simulated import START
+from stereo_conf_node.bags.storage.records import Channel, Outgoing
+from stereo_conf_node.bags.storage.sqlite_writer import SqliteWriter
+from stereo_conf_node.bags.writing import OutputBag
 from stereo_conf_node.stream.messages import TOPICS
+from stereo_conf_node.stream.pairing import stamp_of
 
 KINDS = {
     "sqlite3": lambda bag: bag,
@@ -183,6 +192,86 @@ def test_qos_is_written_as_humble_reads_it(tmp_path):
     topics = [entry["topic_metadata"] for entry in fields["topics_with_message_count"]]
     (text,) = filter(None, (topic["offered_qos_profiles"] for topic in topics))
     assert (fields["version"], yaml.safe_load(text)[0]["durability"]) == (8, 1)
+
+
+@pytest.mark.parametrize("lacking", ["repeat_schemas", "repeat_channels", "use_statistics"])
+def test_an_mcap_summary_may_be_lean(tmp_path, lacking):
+    bag = record(tmp_path / "in")
+    file = as_mcap(bag, tmp_path / "lean.mcap", chunk_size=100, **{lacking: False})
+    assert InputBag(file).topics == InputBag(bag).topics and intact(file) == intact(bag)
+
+
+def test_every_name_is_one_that_ros_2_accepts(tmp_path, capsys):
+    names = ["/rig/tf/0", "/rig/tf/n0", "/3d/a b", "/3d/a-b", "/kamera/ä", "/twice//"]
+    with OutputBag(tmp_path / "in") as out:
+        for topic, message in camera_messages(0).items():
+            out.write(f"/0{topic}", START, message)
+        for name in names:
+            out.write(name, START, out.messages.make("std_msgs/msg/String", data=name))
+    flags = "--left-image", "/0/left/image_rect", "--carry", *names
+    assert run(tmp_path / "in", tmp_path / "out", *flags) == 0
+    assert "so that ROS 2 accepts the name" in capsys.readouterr().err
+    new = ["/rig/tf/n0_", "/rig/tf/n0", "/n3d/a_b", "/n3d/a_b_", "/kamera/_", "/twice"]
+    assert [read(tmp_path / "out", topic)[0].data for topic in new] == names
+    assert {file.name for file in (tmp_path / "out").iterdir()} == {"out_0.db3", "metadata.yaml"}
+    assert run(tmp_path / "in", tmp_path / "other", "--namespace", "2-cam") == 1
+    assert "as in n2_cam" in capsys.readouterr().err
+    validation = pytest.importorskip("rclpy.validate_full_topic_name")
+    assert all(map(validation.validate_full_topic_name, counts(tmp_path / "out")))
+
+
+def viewer_db3(path, has_metadata, baseline_from, pack):
+    """As SDK 2.58 writes it. The right image arrives 7 ms late, and one left image never."""
+    writer, sensor, numbers = SqliteWriter(path), "/device_0/sensor_0", {}
+
+    def put(topic, time, message):
+        if topic not in numbers:
+            numbers[topic] = len(numbers) + 1
+            writer.add_channel(numbers[topic], Channel(sensor + topic, message.__msgtype__))
+        writer.write([Outgoing(numbers[topic], time, [pack(b"".join(serialised(message)))])])
+
+    def say(topic, text, time=0):
+        put(topic, time, BagMessages().make("std_msgs/msg/String", data=text))
+
+    if baseline_from == "option":
+        say("/option/Stereo_Baseline/value", "50.000000")
+    for number, side, x in (1, "left", 0), (2, "right", -0.05):
+        stream = f"/Infrared_{number}"
+        lens = "width=320;height=120;fx=200;ppx=159.5;fy=200;ppy=59.5;model=Brown Conrady"
+        say(f"{stream}/camera_info", f"{lens};coeffs={','.join(['0.000000'] * 5)}")
+        if baseline_from == "poses":
+            say(f"{stream}/tf/ref_0", f"rotation=1,0,0,0,1,0,0,0,1;translation={x},0,0")
+        for frame in {0, 1, 2, 3, 4} - {2 * (side == "left") or None}:
+            arrival = frame * PERIOD + 7_000_000 * (side == "right")
+            image = camera_messages(frame)[f"/{side}/image_rect"]
+            image.header = header(BagMessages(), arrival, f"Infrared{number}")
+            put(f"{stream}/image/data", arrival, image)
+            if has_metadata:
+                stamp = "{}.{:06}".format(*divmod(START + frame * PERIOD, 10**6))
+                text = f"Frame number={frame};timestamp_domain=Global Time;system_time=1.0;"
+                say(
+                    f"{stream}/image/metadata", f"{text}timestamp={stamp};Frame Counter=1;", arrival
+                )
+    writer.close("")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("has_metadata", "baseline_from", "pack"),
+    [(True, "option", zstandard.compress), (False, "poses", bytes)],
+)
+def test_a_recent_realsense_viewer_recording(tmp_path, has_metadata, baseline_from, pack):
+    file = viewer_db3(tmp_path / "in.db3", has_metadata, baseline_from, pack)
+    assert run(file, tmp_path / "out") == 0
+    clouds = read(tmp_path / "out", "/points2")
+    stamps = [has_metadata * START + frame * PERIOD for frame in (0, 1, 3, 4)]
+    assert list(map(stamp_of, clouds)) == stamps
+    depths = [np.median(cloud.data.view("f4")[2::4]) for cloud in clouds]
+    assert depths == pytest.approx([1, 10 / 11, 10 / 13, 1], rel=0.01)
+    stream = "/device_0/sensor_0/Infrared_2"
+    (info,) = read(tmp_path / "out", f"{stream}/camera_info")
+    assert (info.k[0], info.k[5], info.width, info.header.frame_id) == (200, 59.5, 320, "Infrared2")
+    assert set(stamps) < set(map(stamp_of, read(tmp_path / "out", f"{stream}/image/data")))
 
 
 def test_an_mcap_file_without_chunks_or_a_summary(tmp_path):

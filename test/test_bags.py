@@ -21,8 +21,8 @@ from support.bags import (
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.bags import backlog
-from stereo_conf_node.bags.message_types import TYPES, BagMessages, serialised
-from stereo_conf_node.bags.simulated import START, header
+from stereo_conf_node.bags.message_types import TYPES, BagMessages, header, serialised
+from stereo_conf_node.bags.simulated import START
 from stereo_conf_node.bags.writing import OutputBag
 from stereo_conf_node.stream.messages import TOPICS
 from stereo_conf_node.stream.processor import Frame as Matched

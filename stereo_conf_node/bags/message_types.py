@@ -14,12 +14,18 @@ from .storage.records import Bytes, Channel, Definition, Record
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 _MARK = bytes.fromhex("f7 1c 9e 05 b2 6b d8 43 a1 3f 77 e0 5d c4 08 96")  # stands in for pixels
 _ALIGNMENT = 8  # CDR's largest
+_PREAMBLE = 4  # bytes before a message's first field
 _LENGTH = struct.Struct("<I")
 
 
 class BagMessages(Messages):
     def make(self, type_name: str, **fields: Any) -> Any:
         return TYPES.types[type_name](**fields)
+
+
+def header(messages: BagMessages, time: int, frame_id: str) -> Any:
+    stamp = messages.make("builtin_interfaces/msg/Time", sec=time // 10**9, nanosec=time % 10**9)
+    return messages.make("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
 
 
 def known_channel(topic: str, type_name: str, qos: str = "", types: Any = TYPES) -> Channel:
@@ -50,12 +56,25 @@ def deserialised(record: Record) -> Any:
 
 def recorded_stamp(record: Record) -> int:
     """Nanoseconds, of a message that starts with a header; 0 if it is too short for one."""
-    order = "<" if record.data[1:2] == b"\1" else ">"
     try:
-        seconds, nanoseconds = struct.unpack_from(f"{order}4xiI", record.data)
+        seconds, nanoseconds = struct.unpack_from(_stamp_layout(record), record.data, _PREAMBLE)
     except struct.error:
         return 0
     return seconds * 10**9 + nanoseconds
+
+
+def with_stamp(record: Record, stamp: int) -> Record:
+    packed, data = (
+        struct.pack(_stamp_layout(record), *divmod(stamp, 10**9)),
+        memoryview(record.data),
+    )
+    return record._replace(
+        data=b"".join([data[:_PREAMBLE], packed, data[_PREAMBLE + len(packed) :]])
+    )
+
+
+def _stamp_layout(record: Record) -> str:
+    return "<iI" if record.data[1:2] == b"\1" else ">iI"
 
 
 def serialised(message: Any) -> List[Bytes]:

@@ -1,35 +1,36 @@
 """Any ROS 1 or ROS 2 recording, as a stream of ROS 2 records, with an account of what is lost."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from typing import Callable, Collection, Dict, Generator, Iterator, List, Optional
+from typing import Collection, Dict, Iterator, List, Optional, Set
 
 import zstandard
 from rosbags.serde import SerdeError
 
 from ..errors import InputError
-from .message_types import with_definition
-from .ros1_types import Conversion, Ros1Types, ros2_topic
+from .message_types import known_channel, with_definition
+from .realsense_text import INFO_TYPE, as_camera_info, is_text_calibration
+from .ros1_types import Conversion, Ros1Types
+from .source import Choice, Source
 from .storage import metadata
 from .storage.parts import Part, find_parts
-from .storage.records import Bytes, Channel, Record
+from .storage.records import LOST, Bytes, Channel, Record
+from .topics import ros2_topic
 
-_BATCH = 8  # records that are read ahead
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message begins so
 _DAMAGE = (zstandard.ZstdError, SerdeError, ValueError, IndexError)
 
 
-class InputBag:
+class InputBag(Source):
     def __init__(self, path: Path) -> None:
+        super().__init__()
         if not path.exists():
             raise InputError(f"there is no bag at {path}")
         self.path = path.parent if path.name == metadata.NAME else path
-        self.damage: List[str] = []  # whole only after the last record
-        self.notes: List[str] = []  # topics that are left out though they are not damaged
-        self.messages_read = 0
+        self._reported: Set[str] = set()
         self._listed: Dict[Channel, int] = {}
+        self._names: Dict[str, str] = {}
         self._conversions: Dict[Channel, Optional[Conversion]] = {}
         self._ros1_types: Optional[Ros1Types] = None
         self._parts = self._find_parts()
@@ -39,7 +40,16 @@ class InputBag:
             if not (part.is_packed and self._listed):
                 with part.open() as reader:
                     channels += reader.channels
-        self.topics = {_topic(channel): channel.type_name for channel in channels}
+                    self.size += sum(reader.counts.values())
+        self.size = sum(self._listed.values()) or self.size
+        self._names = {
+            one.topic: one.topic for one in channels if ros2_topic(one.topic) == one.topic
+        }
+        self.has_text_calibrations = any(map(is_text_calibration, channels))
+        self.topics = {
+            self._name(one.topic): INFO_TYPE if is_text_calibration(one) else one.type_name
+            for one in channels
+        }
         if not self.topics:
             reason = "; ".join(self.damage) if self._parts and self.damage else "it has no topics"
             raise InputError(
@@ -51,36 +61,26 @@ class InputBag:
         """Each topic's messages according to metadata.yaml; empty without it."""
         counts: Counter = Counter()
         for channel, count in self._listed.items():
-            counts[channel.topic] += count
+            counts[self._name(channel.topic)] += count
         return counts
-
-    @property
-    def channels(self) -> List[Channel]:
-        """Of the wanted topics in the files opened so far, including those without messages."""
-        return [found.channel for found in self._conversions.values() if found]
-
-    def records(self, topics: Collection[str]) -> Generator[Record, None, None]:
-        """Every intact message on these topics, read ahead on another thread."""
-        source = self._counted_records(topics)
-        with ThreadPoolExecutor(1, "read") as pool:
-            batch = list(islice(source, _BATCH))
-            while batch:
-                coming = pool.submit(list, islice(source, _BATCH))
-                yield from batch
-                batch = coming.result()
 
     def first_records(
         self, topics: Collection[str], within: Optional[int] = None
     ) -> Dict[str, Record]:
         """Each topic's first message, if it is among the bag's first `within`."""
         found: Dict[str, Record] = {}
-        for record in islice(self._stored_records(lambda _: False), within if topics else 0):
-            converted = _topic(record.channel) in topics and self._converted(record)
-            if converted:
-                found.setdefault(converted.channel.topic, converted)
+        for record in self.opening(topics, within) if topics else ():
+            found.setdefault(record.channel.topic, record)
             if len(found) == len(topics):
                 break
         return found
+
+    def opening(self, topics: Collection[str], within: Optional[int]) -> Iterator[Record]:
+        """A look ahead, which counts nothing: these topics' messages among the first `within`."""
+        for record in islice(self._stored_records(), within):
+            converted = self._name(record.channel.topic) in topics and self._converted(record)
+            if converted:
+                yield converted
 
     def _find_parts(self) -> List[Part]:
         if not self.path.is_dir():
@@ -93,34 +93,76 @@ class InputBag:
         return find_parts(self.path, listing.files if listing else None, self._report)
 
     def _report(self, problem: str) -> None:
-        if problem not in self.damage:  # a file may be read more than once
+        if problem not in self._reported:  # a file may be read more than once
+            self._reported.add(problem)
             self.damage.append(problem)
 
-    def _stored_records(self, is_wanted: Callable[[str], bool]) -> Iterator[Record]:
+    def _name(self, recorded: str) -> str:
+        """One that ROS 2 accepts, and that no other topic has."""
+        if recorded not in self._names:
+            name = ros2_topic(recorded)
+            while name in self._names.values():
+                name += "_"
+            self._names[recorded] = name
+            if name != recorded:
+                self.recorded_names[name] = recorded
+        return self._names[recorded]
+
+    def _stored_records(self) -> Iterator[Record]:
         for part in self._parts:
             with part.open() as reader:
-                for channel in reader.channels:
-                    if is_wanted(_topic(channel)):
-                        self._conversion(channel)
                 yield from reader.records()
 
-    def _counted_records(self, topics: Collection[str]) -> Iterator[Record]:
-        found: Counter = Counter()
-        undecodable: Counter = Counter()
-        for record in self._stored_records(topics.__contains__):
-            self.messages_read += 1
-            found[record.channel.topic] += 1
-            conversion = self._conversions.get(record.channel)
-            if conversion and conversion.channel.topic in topics:
-                converted = self._converted(record)
-                if converted:
-                    yield converted
-                else:
-                    undecodable[conversion.channel.topic] += 1
-        for topic, count in undecodable.items():
-            self._report(f"{topic} has {count} messages that cannot be decoded, which are skipped")
-        for topic, count in (self.listed_counts - found).items():
-            self._report(f"{topic} lacks {count} of the messages that {metadata.NAME} counts")
+    def _records(self, is_wanted: Choice) -> Iterator[Record]:
+        skipped: Counter = Counter()
+        indexed: Counter = Counter()
+        for part in self._parts:
+            with part.open() as reader:
+                for record in reader.records():
+                    topic = self._name(record.channel.topic)
+                    self._count(topic)
+                    if record.channel is LOST or is_wanted(topic):
+                        converted = self._converted(record)
+                        if converted:
+                            yield converted
+                        else:
+                            skipped[record.channel] += 1
+                for topic, count in reader.counts.items():
+                    indexed[self._name(topic)] += count
+                for channel in reader.channels:
+                    if is_wanted(self._name(channel.topic)):
+                        conversion = self._conversion(channel)
+                        self.channels += [conversion.channel] if conversion else []
+                        skipped[channel] += 0  # so that even a silent topic's loss is noted
+        self._tell_skipped(skipped)
+        self._tell_miscounts(indexed)
+
+    def _tell_miscounts(self, indexed: Counter) -> None:
+        listed = self.listed_counts
+        for topic, count in ((listed | indexed) - self.read).items():
+            counter = metadata.NAME if listed[topic] >= indexed[topic] else "the index"
+            name = topic or "a topic that is lost"
+            self._report(f"{name} lacks {count} of the messages that {counter} counts")
+        surplus = sum((self.read - indexed).values())
+        if indexed and surplus and not self.damage and len(self._parts) == 1:
+            self._report(f"there are {surplus} more messages than the index counts")
+
+    def _tell_skipped(self, skipped: Counter) -> None:
+        for channel, count in skipped.items():
+            topic = self._name(channel.topic)
+            if channel is LOST:
+                self._report(f"{count} messages have lost their topic, and are skipped")
+            elif not self._conversion(channel):
+                reason = (
+                    f"it holds {channel.serialization!r} data, not ROS messages of a known type"
+                )
+                if channel.serialization == "ros1":
+                    reason = f"its definition of {channel.type_name} is incomplete"
+                self.notes.append(f"{topic} is skipped: {reason}. It has {count} messages")
+            elif count:
+                self._report(
+                    f"{topic} has {count} messages that cannot be decoded, which are skipped"
+                )
 
     def _converted(self, record: Record) -> Optional[Record]:
         conversion = self._conversion(record.channel)
@@ -133,30 +175,25 @@ class InputBag:
 
     def _conversion(self, channel: Channel) -> Optional[Conversion]:
         if channel not in self._conversions:
-            self._conversions[channel] = self._new_conversion(channel)
+            renamed = channel._replace(topic=self._name(channel.topic))
+            self._conversions[channel] = self._new_conversion(renamed)
         return self._conversions[channel]
 
     def _new_conversion(self, channel: Channel) -> Optional[Conversion]:
         if channel.serialization == "ros1":
             self._ros1_types = self._ros1_types or Ros1Types()
-            conversion = self._ros1_types.conversion(channel)
-            reason = f"its definition of {channel.type_name} is incomplete"
-        elif channel.serialization == "cdr" and channel.type_name:
-            # Where the two differ, `ros2 bag play` goes by the metadata.
-            listed = [one.qos for one in self._listed if one.topic == channel.topic and one.qos]
-            qos = metadata.humbles_qos(next(iter(listed), channel.qos))
-            return Conversion(with_definition(channel._replace(qos=qos)), _decompressed)
-        else:
-            conversion = None
-            reason = f"it holds {channel.serialization!r} data, not ROS messages of a known type"
-        note = f"{channel.topic} is skipped: {reason}"
-        if not conversion and note not in self.notes:
-            self.notes.append(note)
-        return conversion
-
-
-def _topic(channel: Channel) -> str:
-    return ros2_topic(channel.topic) if channel.serialization == "ros1" else channel.topic
+            return self._ros1_types.conversion(channel)
+        if channel.serialization != "cdr" or not channel.type_name:
+            return None
+        if is_text_calibration(channel):
+            return Conversion(
+                known_channel(channel.topic, INFO_TYPE, metadata.LATCHED),
+                lambda data: as_camera_info(channel.topic, _decompressed(data)),
+            )
+        # Where the two differ, `ros2 bag play` goes by the metadata.
+        listed = [one.qos for one in self._listed if self._name(one.topic) == channel.topic]
+        qos = metadata.humbles_qos(next(filter(None, listed), channel.qos))
+        return Conversion(with_definition(channel._replace(qos=qos)), _decompressed)
 
 
 def _decompressed(data: Bytes) -> Bytes:

@@ -2,7 +2,7 @@
 
 import contextlib
 import posixpath
-from collections import Counter, deque
+from collections import deque
 from itertools import takewhile
 from typing import Callable, Collection, Deque, Iterable, NamedTuple, Sequence, Tuple
 
@@ -16,7 +16,9 @@ from .backlog import Backlog
 from .exports import Exports
 from .message_types import deserialised, recorded_stamp
 from .reading import InputBag
+from .source import Choice
 from .storage.records import Record
+from .tally import Tally
 from .topics import StereoTopics
 from .writing import OutputBag
 
@@ -41,10 +43,9 @@ class Reprocessor:
         if parameters.options.left_calibration:
             self.intake.read_files([inputs.left_image, inputs.right_image])
         self.topics = {topic: posixpath.join("/", namespace, topic) for topic in topics}
-        self.frames, self.last_time = 0, 0
-        self.refusals: Counter = Counter()
-        self.bad_messages: Counter = Counter()
-        self.remarks: Counter = Counter()  # on the frames' geometry
+        self.frames = self.copied = self.last_time = 0
+        self.refusals, self.bad_messages = Tally(), Tally()
+        self.remarks = Tally()  # on the frames' geometry
         self._parameters, self._exports = parameters, exports
         self._outputs = outputs_for(topics) | exports.outputs
         self._image_topic = inputs.left_image
@@ -69,7 +70,7 @@ class Reprocessor:
     def run(
         self,
         records: Iterable[Record],
-        carried: Collection[str],
+        is_carried: Choice,
         out: OutputBag,
         interrupted: Callable[[], bool],
     ) -> None:
@@ -77,8 +78,9 @@ class Reprocessor:
         with contextlib.closing(Backlog(out.path, tolerance)) as backlog:
             for record in takewhile(lambda _: not interrupted(), records):
                 self.last_time = record.time
-                if record.channel.topic in carried:
+                if is_carried(record.channel.topic):
                     out.carry(record)
+                    self.copied += 1
                 self._match(self._hold(record, backlog), out)
             self._match(takewhile(lambda _: not interrupted(), backlog.rest()), out)
         while self._waiting:
@@ -111,7 +113,7 @@ class Reprocessor:
             if pair:
                 self._waiting.append(_Waiting(pair, max(self._image_times.values())))
         except InputError as problem:
-            self.bad_messages[str(problem)] += 1
+            self.bad_messages.add(str(problem))
 
     def _may_wait(self) -> bool:
         oldest = self._waiting[0]
@@ -125,11 +127,11 @@ class Reprocessor:
         )
         self.frames += 1
         if not frame.result.usable:
-            self.refusals[frame.result.reason] += 1
+            self.refusals.add(frame.result.reason)
         if frame.lenses:
-            self.remarks[describe_images(frame.result.rectified)] += 1
+            self.remarks.add(describe_images(frame.result.rectified))
         if frame.result.warning:
-            self.remarks[frame.result.warning] += 1
+            self.remarks.add(frame.result.warning)
         for topic, message in out.messages.outputs(frame, self.topics, self._parameters.settings):
             out.write(self.topics[topic], time, message)
         self._exports.add(frame)

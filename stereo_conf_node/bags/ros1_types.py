@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import io
-import re
 from typing import Any, Callable, Dict, NamedTuple, Optional
 
 # Not among rosbags' documented names: test_bag_kinds.py covers what is used of it.
@@ -23,11 +22,6 @@ class Conversion(NamedTuple):
     convert: Callable[[Bytes], Bytes]
 
 
-def ros2_topic(name: str) -> str:
-    """The RealSense SDK's names have spaces, which `ros2 bag play` refuses."""
-    return re.sub(r"[^\w/]", "_", name)
-
-
 class Ros1Types:
     def __init__(self) -> None:
         self._ros1, self._ros2 = map(get_typestore, (Stores.ROS1_NOETIC, Stores.ROS2_HUMBLE))
@@ -40,7 +34,7 @@ class Ros1Types:
         found = self._by_definition[channel.definition]
         if not found:
             return None
-        named = found.channel._replace(topic=ros2_topic(channel.topic), qos=channel.qos)
+        named = found.channel._replace(topic=channel.topic, qos=channel.qos)
         return found._replace(channel=named)
 
     def _for_type(self, definition: Definition) -> Optional[Conversion]:
@@ -54,7 +48,7 @@ class Ros1Types:
                     source, self._ros2, name, new_name, {}, src_is2=False, dst_is2=True
                 )
             channel = known_channel("", new_name, types=self._ros2)
-        except (TypesysError, KeyError):
+        except (TypesysError, KeyError, SyntaxError):  # rosbags makes Python of the names
             return None
         if name == "sensor_msgs/msg/Image":
             return Conversion(channel, functools.partial(_convert_image, convert))

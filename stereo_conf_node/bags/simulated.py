@@ -6,7 +6,7 @@ from typing import Any, Iterable, Sequence, Tuple
 from ..camera import Camera
 from ..simulation import Frame, Pose
 from ..stream.pairing import SIDES
-from .message_types import BagMessages
+from .message_types import BagMessages, header
 from .storage.metadata import LATCHED
 from .writing import OutputBag
 
@@ -26,11 +26,6 @@ def write_drive(
         _write_frame(out, pose, frame, camera, time)
         count += 1
     return count
-
-
-def header(messages: BagMessages, time: int, frame_id: str) -> Any:
-    stamp = messages.make("builtin_interfaces/msg/Time", sec=time // 10**9, nanosec=time % 10**9)
-    return messages.make("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
 
 
 def _write_mounting(out: OutputBag, pose: Pose, time: int) -> None:

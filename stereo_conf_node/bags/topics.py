@@ -30,6 +30,12 @@ class StereoTopics(NamedTuple):
     right_info: Optional[str]
 
 
+def ros2_topic(name: str) -> str:
+    """ROS 1 and the RealSense SDK allow more in a name, which stops `ros2 bag play`."""
+    tokens = [re.sub(r"\W", "_", token, flags=re.ASCII) for token in name.split("/") if token]
+    return "/" * name.startswith("/") + "/".join(re.sub(r"^(?=\d)", "n", one) for one in tokens)
+
+
 def find_stereo_topics(
     types: Mapping[str, str], given: Sequence[Optional[str]], flag: str = "--{}"
 ) -> StereoTopics:

@@ -1,31 +1,32 @@
 import argparse
 import contextlib
 import fnmatch
+import functools
 import sys
 import time
 from pathlib import Path
-from typing import Any, Dict, Generator, List, Optional, Set
+from typing import Any, Dict, Generator, List, Optional
 
 from ..bags.exports import Exports
 from ..bags.reading import InputBag
-from ..bags.realsense import recorded_baseline
+from ..bags.realsense import has_arrival_stamps, recorded_baseline, restamped
+from ..bags.report import losses, summary
 from ..bags.reprocess import Reprocessor
+from ..bags.source import Choice, Source
 from ..bags.storage.records import Record
-from ..bags.topics import StereoTopics, find_stereo_topics
+from ..bags.topics import StereoTopics, find_stereo_topics, ros2_topic
 from ..bags.writing import STORAGES, OutputBag, refuse_existing
 from ..errors import InputError
 from ..formats.calibration_files import read_chain
 from ..formats.parameter_files import NODE_NAME, full_name, read_parameter_file
 from ..presentation.progress import progress
 from ..runtime.memory import keep_freed_memory
-from ..stream.health import skew_advice
 from ..stream.messages import OFFLINE_TOPICS, TOPICS
 from ..stream.parameters import PARAMETER_RULES, Parameters
 from .options import add_settings, given_settings
 from .signals import deferred_signals
 
 _LIVE_ONLY = ("image_transport", "reliability", "budget_ms")
-_REASONS_SHOWN, _DAMAGE_SHOWN = 5, 20
 
 
 def add_storage(parser: argparse.ArgumentParser) -> None:
@@ -65,6 +66,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     parameters = Parameters().changed({**_from_file(options), **given_settings(options)})
     topics = _output_topics(options.topics, parameters)
+    if ros2_topic(options.namespace.strip("/")) != options.namespace.strip("/"):
+        raise InputError(
+            f"--namespace is {options.namespace}, which ROS 2 refuses: use letters, digits and "
+            f"underscores, and start with a letter, as in {ros2_topic(options.namespace)}"
+        )
     refuse_existing(options.output)
     exports = Exports(options.pictures, options.clouds, options.video)
 
@@ -74,25 +80,28 @@ def run(options: argparse.Namespace) -> int:
     parameters = _with_recorded_baseline(parameters, source, inputs)
     job = Reprocessor(parameters, inputs, topics, options.namespace, exports)
     job.calibrate(source)
-    carried = _carried(source, options.carry, list(job.topics.values()))
+    is_carried = _carried(source, options.carry, list(job.topics.values()))
     engine = job.processor.matcher.engine.description
     print(f"Matching {inputs.left_image} and {inputs.right_image} on {engine}.", flush=True)
 
     started = time.monotonic()
     with deferred_signals() as stopped, exports:
         with OutputBag(options.output, options.storage) as out:
-            records = _with_progress(source, {*carried, *job.input_topics})
+            records = _records(source, inputs, lambda t: is_carried(t) or t in job.input_topics)
             with contextlib.closing(records):
-                job.run(records, carried, out, interrupted=lambda: bool(stopped))
+                job.run(records, is_carried, out, interrupted=lambda: bool(stopped))
             for channel in source.channels:
-                if channel.topic in carried:
+                if is_carried(channel.topic):
                     out.declare(channel)
-        _summarise(job, parameters, time.monotonic() - started, options.output)
-        _tell_losses(source, job, options.output, bool(stopped))
+        rate = job.frames / (time.monotonic() - started)
+        print(*summary(source, job, is_carried, parameters.options, bool(stopped)), sep="\n")
+        print(f"Wrote {job.frames} frames to {options.output} at {rate:.0f} frames a second.")
+        for line in losses(source, job, is_carried, options.output, bool(stopped)):
+            print(line, file=sys.stderr)
     if stopped:
         return stopped[0]
-    usable = job.frames - sum(job.refusals.values())
-    return 0 if usable and not source.damage else 1
+    is_whole = not source.damage and not job.bad_messages.total
+    return 0 if is_whole and job.frames > job.refusals.total else 1
 
 
 def _output_topics(chosen: Optional[List[str]], parameters: Parameters) -> List[str]:
@@ -106,7 +115,10 @@ def _output_topics(chosen: Optional[List[str]], parameters: Parameters) -> List[
 def _input_topics(
     source: InputBag, options: argparse.Namespace, parameters: Parameters
 ) -> StereoTopics:
-    given, counts = [vars(options)[name] for name in StereoTopics._fields], source.listed_counts
+    given = [
+        vars(options)[name] and ros2_topic(vars(options)[name]) for name in StereoTopics._fields
+    ]
+    counts = source.listed_counts
     # `ros2 bag record` also lists topics that never had a message.
     silent = {topic for topic, count in counts.items() if not count and any(counts.values())}
     types = {topic: kind for topic, kind in source.topics.items() if topic not in silent}
@@ -138,9 +150,15 @@ def _with_recorded_baseline(
     return parameters.changed({"baseline": baseline})
 
 
-def _with_progress(source: InputBag, topics: Set[str]) -> Generator[Record, None, None]:
-    with progress(total=sum(source.listed_counts.values()) or None, unit="message") as bar:
-        for record in source.records(topics):
+def _records(
+    source: InputBag, inputs: StereoTopics, is_wanted: Choice
+) -> Generator[Record, None, None]:
+    if has_arrival_stamps(source, inputs):
+        records = restamped(source, inputs, is_wanted)
+    else:
+        records = source.records(is_wanted)
+    with progress(total=source.size or None, unit="message") as bar:
+        for record in records:
             bar.update(source.messages_read - bar.n)
             yield record
 
@@ -152,51 +170,18 @@ def _from_file(options: argparse.Namespace) -> Dict[str, Any]:
     return read_parameter_file(options.params_file, full_name(node) if node else None, print)
 
 
-def _carried(source: InputBag, patterns: List[str], outputs: List[str]) -> Set[str]:
-    chosen = set()
+def _carried(source: Source, patterns: List[str], outputs: List[str]) -> Choice:
+    """A rule and not a list, as damage may hide a topic until its messages are read."""
+
+    def matches(topic: str, pattern: str) -> bool:
+        return bool(fnmatch.filter([topic, source.recorded_names.get(topic, topic)], pattern))
+
+    def is_chosen(topic: str) -> bool:
+        return any(matches(topic, pattern) for pattern in patterns)
+
     for pattern in patterns:
-        matching = fnmatch.filter(source.topics, pattern)
-        if not matching:
+        if not any(matches(topic, pattern) for topic in source.topics):
             raise InputError(f"--carry {pattern} matches none of {', '.join(source.topics)}")
-        chosen.update(matching)
-    for topic in sorted(chosen.intersection(outputs)):
+    for topic in sorted(filter(is_chosen, source.topics.keys() & outputs)):
         print(f"The recorded {topic} is replaced; to keep it too, pass --namespace.")
-    return chosen.difference(outputs)
-
-
-def _summarise(job: Reprocessor, parameters: Parameters, seconds: float, output: Path) -> None:
-    pairer = job.intake.pairer
-    print(
-        f"{pairer.paired} pairs, {pairer.unpaired} unpaired images, {job.intake.skipped} skipped "
-        f"on purpose, {sum(job.refusals.values())} refused."
-    )
-    for what, reasons in (
-        ("refused", job.refusals),
-        ("messages unused", job.bad_messages),
-        ("frames", job.remarks),
-    ):
-        for reason, count in reasons.most_common(_REASONS_SHOWN):
-            print(f"  {count} {what}: {reason}")
-    if not pairer.paired and pairer.skew is not None:
-        print(f"  {skew_advice(pairer.skew, parameters.options)}")
-    print(f"Wrote {job.frames} frames to {output} at {job.frames / seconds:.0f} frames a second.")
-
-
-def _tell_losses(source: InputBag, job: Reprocessor, output: Path, interrupted: bool) -> None:
-    lines = [f"Note: {note}." for note in source.notes]
-    if source.damage:
-        lines += ["The input is damaged:", *(f"  {one}" for one in source.damage[:_DAMAGE_SHOWN])]
-        if len(source.damage) > _DAMAGE_SHOWN:
-            lines.append(f"  and {len(source.damage) - _DAMAGE_SHOWN} more")
-    reached = f"bag time {job.last_time / 1e9:.3f} s"
-    if interrupted:
-        lines.append(
-            f"Stopped at {reached}: interrupted. "
-            f"The {job.frames} frames before that are in {output}."
-        )
-    elif source.damage:
-        lines.append(f"The {job.frames} frames that are intact, up to {reached}, are in {output}.")
-    if job.frames == sum(job.refusals.values()):
-        lines.append("No frame was usable.")
-    for line in lines:
-        print(line, file=sys.stderr)
+    return functools.lru_cache(maxsize=None)(lambda t: t not in outputs and is_chosen(t))

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from mcap.writer import Writer as McapWriter
 from rosbags.convert import convert
 from rosbags.highlevel import AnyReader
 
 from stereo_conf_node import Camera, Matcher
-from stereo_conf_node.bags.message_types import BagMessages
-from stereo_conf_node.bags.simulated import START, header, write_drive
+from stereo_conf_node.bags.message_types import BagMessages, header
+from stereo_conf_node.bags.reading import InputBag
+from stereo_conf_node.bags.simulated import START, write_drive
 from stereo_conf_node.bags.writing import OutputBag
 from stereo_conf_node.cli import main
 from stereo_conf_node.simulation import Frame, Pose
@@ -72,6 +74,27 @@ def record_frames(path, numbers, storage="sqlite3", late=None):
             for topic, message in camera_messages(number).items():
                 out.write(topic, START + (place + (late or {}).get(topic, 0)) * PERIOD, message)
     return path
+
+
+def intact(path):
+    """Every message that our reader gives, and the damage that it reports."""
+    bag = InputBag(path)
+    records = bag.records(lambda _: True)
+    return [(r.channel.topic, r.time, bytes(r.data)) for r in records], bag.damage
+
+
+def as_mcap(source, target, **options):
+    """The same messages, as the `mcap` package writes them with these options."""
+    with AnyReader([source]) as reader, target.open("wb") as file:
+        writer, channels = McapWriter(file, **options), {}
+        writer.start("ros2")
+        for one, time, data in reader.messages():
+            if one.id not in channels:
+                schema = writer.register_schema(one.msgtype, "ros2msg", one.msgdef.data.encode())
+                channels[one.id] = writer.register_channel(one.topic, "cdr", schema)
+            writer.add_message(channels[one.id], time, bytes(data), time)
+        writer.finish()
+    return target
 
 
 def converted(source, target, storage="mcap", compression=None, mode="file"):

@@ -31,7 +31,7 @@ class Part:
 
     @contextlib.contextmanager
     def open(self) -> Iterator[Any]:
-        """An object with `channels` and `records()`."""
+        """An object with `channels`, `counts` and `records()`."""
         if not self._reader_type:
             raise InputError(f"cannot read {self.path}: give a bag's folder, .mcap, .db3 or .bag")
         if self.is_packed:

@@ -26,6 +26,9 @@ class Channel(NamedTuple):
     definition: Definition = Definition()
 
 
+LOST = Channel("", "", "")  # stands in where a message's own was destroyed
+
+
 class Record(NamedTuple):
     channel: Channel
     time: int  # of recording, in nanoseconds
@@ -55,7 +58,6 @@ class Block(NamedTuple):
 
     start_time: int  # of its earliest message; 0 if unknown
     offset: int
-    length: int = 0  # if the format needs it
 
 
 def in_time_order(

@@ -3,14 +3,17 @@
 import array
 import contextlib
 import sqlite3
-from collections import deque
+from collections import Counter, deque
 from pathlib import Path
 from typing import Any, Deque, Dict, Iterator, List, Optional
 
-from .records import Channel, Definition, Record, Report
+import numpy as np
+
+from .records import LOST, Channel, Definition, Record, Report
 
 _LONGEST_GAP = 50_000  # unreadable rows in a row, after which nothing more is expected
-_MESSAGE = "SELECT id, topic_id, timestamp, data FROM messages WHERE id >= ? ORDER BY id LIMIT 1"
+_MESSAGE = """SELECT rowid, topic_id, timestamp, data FROM messages
+WHERE rowid >= ? ORDER BY rowid LIMIT 1"""
 _DAMAGE = (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError)
 
 
@@ -18,9 +21,11 @@ class SqliteReader:
     def __init__(self, path: Path, report: Report) -> None:
         self._path, self._report = path, report
         self._channels: Dict[int, Channel] = {}
+        self.counts: Counter = Counter()  # only metadata.yaml has them
+        self._is_readable = False
         try:
             with self._open() as database:
-                self._channels = _channels(database)
+                self._channels, self._is_readable = _channels(database), True
         except (*_DAMAGE, KeyError):
             report("has no readable list of topics, and is skipped")
 
@@ -29,7 +34,7 @@ class SqliteReader:
         return list(self._channels.values())
 
     def records(self) -> Iterator[Record]:
-        if not self._channels:
+        if not self._is_readable:
             return
         with self._open() as database:
             (page_size,) = database.execute("PRAGMA page_size").fetchone()
@@ -37,8 +42,9 @@ class SqliteReader:
                 self._report("was cut short")
                 yield from _without_padded_end(self._in_written_order(database), page_size)
                 return
-            ids = _ids_in_time_order(database)
+            ids = _ids_in_time_order(database, self._report)
             if ids is None:
+                self._report("was cut short or is damaged, so its index is skipped")
                 yield from self._in_written_order(database)
             else:
                 yield from self._by_id(database, ids)
@@ -60,7 +66,8 @@ class SqliteReader:
         lost = 0
         for number in ids:
             try:
-                yield self._record(database.execute(_MESSAGE, (number,)).fetchone())
+                row = database.execute(_MESSAGE, (number,)).fetchone()
+                yield self._record(row if row and row[0] == number else None)
             except _DAMAGE:
                 lost += 1
         if lost:
@@ -89,9 +96,10 @@ class SqliteReader:
 
     def _record(self, row: Any) -> Record:
         _, topic, time, data = row or (None,) * 4
-        if topic not in self._channels or not (isinstance(time, int) and isinstance(data, bytes)):
+        if not (isinstance(topic, int) and isinstance(time, int) and isinstance(data, bytes)):
             raise sqlite3.DatabaseError("not a message")
-        return Record(self._channels[topic], max(time, 0), data)  # MCAP has no negative times
+        channel = self._channels.get(topic, LOST)
+        return Record(channel, max(time, 0), data)  # MCAP has no negative times
 
 
 def _channels(database: sqlite3.Connection) -> Dict[int, Channel]:
@@ -106,16 +114,20 @@ def _channels(database: sqlite3.Connection) -> Dict[int, Channel]:
                 definitions[row["type_description_hash"]] = found
     channels = {}
     for row in _rows(database, "topics"):
-        type_hash = row.get("type_description_hash", "")
+        type_hash = row.get("type_description_hash") or ""
         channels[row["id"]] = Channel(
             row["name"],
             row["type"],
             row["serialization_format"],
-            row.get("offered_qos_profiles", ""),
+            row.get("offered_qos_profiles") or "",
             type_hash,
             definitions.get(row["type"]) or definitions.get(type_hash) or Definition(),
         )
-    return channels
+    return {
+        number: channel
+        for number, channel in channels.items()
+        if all(isinstance(text, str) for text in (*channel[:-1], *channel.definition))
+    }
 
 
 def _rows(database: sqlite3.Connection, table: str) -> List[Dict[str, Any]]:
@@ -124,15 +136,28 @@ def _rows(database: sqlite3.Connection, table: str) -> List[Dict[str, Any]]:
     return [dict(zip(names, row)) for row in cursor]
 
 
-def _ids_in_time_order(database: sqlite3.Connection) -> Optional["array.array[int]"]:
-    """None where the index is damaged, or lacks the last messages."""
-    try:
-        rows = database.execute("SELECT id FROM messages ORDER BY timestamp")
-        ids = array.array("q", (number for (number,) in rows))
-        (last,) = database.execute("SELECT max(id) FROM messages").fetchone()
-    except (*_DAMAGE, TypeError):
-        return None
-    return ids if last == max(ids, default=None) else None
+def _ids_in_time_order(
+    database: sqlite3.Connection, report: Report
+) -> Optional["array.array[int]"]:
+    """None where neither the index nor the table can be read to its end."""
+    with contextlib.suppress(*_DAMAGE, TypeError):
+        ids = _ids(database)
+        (last,) = database.execute("SELECT max(rowid) FROM messages NOT INDEXED").fetchone()
+        if len(ids) == last and (np.sort(ids) == np.arange(1, last + 1)).all():
+            return ids
+        # Rows were deleted, or one of the two is damaged. A row that either lists must be read.
+        stored = _ids(database, "NOT INDEXED")
+        if sorted(stored) != sorted(ids):
+            report(
+                "has a table and an index that disagree, and rows that neither lists are skipped"
+            )
+        return array.array("q", dict.fromkeys(stored + ids))
+    return None
+
+
+def _ids(database: sqlite3.Connection, hint: str = "") -> "array.array[int]":
+    rows = database.execute(f"SELECT rowid FROM messages {hint} ORDER BY timestamp")
+    return array.array("q", (number for (number,) in rows))
 
 
 def _without_padded_end(records: Iterator[Record], page_size: int) -> Iterator[Record]:
