@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import statistics
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Deque, Optional, Set
+from typing import Any, Deque, List, Optional, Set
 
 import cv2
 import numpy as np
@@ -18,7 +19,8 @@ from ..stream.pairing import stamp_of
 from ..stream.processor import Frame
 from .writing import WriteError, refuse_existing
 
-_VIDEO_RATE = 30
+_USUAL_RATE, _SLOWEST, _FASTEST = 30.0, 0.1, 1000.0  # frames a second
+_TIMED_FRAMES = 6  # a video's rate is fixed before its first frame, so these wait to show it
 _CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
 _BACKLOG = 4  # frames
 
@@ -75,7 +77,7 @@ class Exports:
                 "and free some space"
             ) from error
         if self._video:
-            self._video.add(picture)
+            self._video.add(picture, stamp_of(frame))
 
 
 class _Video:
@@ -84,30 +86,49 @@ class _Video:
             raise InputError(f"the video is {path}: end its name in {' or '.join(_CODECS)}")
         self._path, self._count = path, 0
         self._encoder: Any = None
+        self._waiting: List[np.ndarray] = []
+        self._stamps: List[int] = []
         # `check` tells of a failure in one line, where these would in one a frame.
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         with contextlib.suppress(AttributeError):  # older OpenCVs lack it
             cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
 
-    def add(self, picture: np.ndarray) -> None:
-        if not self._encoder:
-            height, width, _ = picture.shape
-            codec, self._size = _CODECS[self._path.suffix.lower()], (width, height)
-            file = str(_with_folder(self._path).resolve())
-            self._encoder = cv2.VideoWriter(
-                file, cv2.VideoWriter.fourcc(*codec), _VIDEO_RATE, self._size
-            )
-        if not self._encoder.isOpened():
-            raise WriteError(
-                f"OpenCV cannot write {self._path}: check the folder, or try the other of "
-                + ", ".join(_CODECS)
-            )
-        self._encoder.write(cv2.resize(picture, self._size))
-        self._count += 1
+    def add(self, picture: np.ndarray, stamp: int) -> None:
+        self._waiting.append(picture)
+        if len(self._stamps) < _TIMED_FRAMES:
+            self._stamps.append(stamp)
+        else:
+            self._write_waiting()
 
     def close(self) -> None:
-        if self._encoder:
-            self._encoder.release()
+        try:
+            self._write_waiting()
+        finally:
+            if self._encoder:
+                self._encoder.release()
+
+    def _write_waiting(self) -> None:
+        while self._waiting:
+            picture = self._waiting.pop(0)
+            if not self._encoder:
+                height, width, _ = picture.shape
+                codec, self._size = _CODECS[self._path.suffix.lower()], (width, height)
+                file = str(_with_folder(self._path).resolve())
+                self._encoder = cv2.VideoWriter(
+                    file, cv2.VideoWriter.fourcc(*codec), self._rate(), self._size
+                )
+            if not self._encoder.isOpened():
+                raise WriteError(
+                    f"OpenCV cannot write {self._path}: check the folder, or try the other of "
+                    + ", ".join(_CODECS)
+                )
+            self._encoder.write(cv2.resize(picture, self._size))
+            self._count += 1
+
+    def _rate(self) -> float:
+        periods = [b - a for a, b in zip(self._stamps, self._stamps[1:]) if b > a]
+        rate = 1e9 / statistics.median(periods) if periods else _USUAL_RATE
+        return float(f"{min(max(rate, _SLOWEST), _FASTEST):.4g}")  # MPEG-4 refuses more digits
 
     def check(self) -> None:
         """OpenCV tells of no failed write, so the last frame is read back."""

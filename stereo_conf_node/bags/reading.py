@@ -10,23 +10,30 @@ from rosbags.serde import SerdeError
 
 from ..errors import InputError
 from .message_types import known_channel, with_definition
-from .realsense_text import INFO_TYPE, as_camera_info, is_text_calibration
+from .realsense_text import as_camera_info, is_text_calibration
 from .ros1_types import Conversion, Ros1Types
 from .source import Choice, Source
 from .storage import metadata
 from .storage.parts import Part, find_parts
 from .storage.records import LOST, Bytes, Channel, Record
-from .topics import ros2_topic
+from .topics import INFO_TYPE, ros2_topic
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message begins so
 _DAMAGE = (zstandard.ZstdError, SerdeError, ValueError, IndexError)
+
+
+def is_bag(path: Path) -> bool:
+    """As against a folder of images."""
+    if not path.is_dir() or metadata.read_metadata(path / metadata.NAME):
+        return True
+    return bool(find_parts(path, None, lambda _: None))
 
 
 class InputBag(Source):
     def __init__(self, path: Path) -> None:
         super().__init__()
         if not path.exists():
-            raise InputError(f"there is no bag at {path}")
+            raise InputError(f"there is no bag or folder at {path}")
         self.path = path.parent if path.name == metadata.NAME else path
         self._reported: Set[str] = set()
         self._listed: Dict[Channel, int] = {}

@@ -10,7 +10,7 @@ from ..geometry.calibration import ros_model
 from .message_types import TYPES, BagMessages, header, serialised
 from .storage.records import Bytes, Channel
 
-TEXT_TYPE, INFO_TYPE = "std_msgs/msg/String", "sensor_msgs/msg/CameraInfo"
+TEXT_TYPE = "std_msgs/msg/String"
 _CALIBRATION = re.compile(r"/device_\d+/sensor_\d+/(?P<stream>\w+)_(?P<index>\d+)/camera_info")
 _LONGEST_SIDE = 2**32
 

@@ -35,13 +35,15 @@ class Reprocessor:
         self,
         parameters: Parameters,
         inputs: StereoTopics,
+        cameras: Sequence[str],
         topics: Sequence[str],
         namespace: str,
         exports: Exports,
     ) -> None:
+        """`cameras` are the names by which a calibration file may know the two."""
         self.intake, self.processor = Intake(parameters.options), Processor(parameters.settings)
         if parameters.options.left_calibration:
-            self.intake.read_files([inputs.left_image, inputs.right_image])
+            self.intake.read_files(cameras)
         self.topics = {topic: posixpath.join("/", namespace, topic) for topic in topics}
         self.frames = self.copied = self.last_time = 0
         self.refusals, self.bad_messages = Tally(), Tally()

@@ -6,8 +6,8 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..errors import InputError
 
-_RAW_TYPE, _INFO_TYPE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
-_IMAGE_TYPES = (_RAW_TYPE, "sensor_msgs/msg/CompressedImage")
+RAW_TYPE, INFO_TYPE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
+_IMAGE_TYPES = (RAW_TYPE, "sensor_msgs/msg/CompressedImage")
 _VIDEO_TYPE = re.compile("FFMPEGPacket|CompressedVideo|theora_image_transport")
 _PARTNERS = {
     "left": "right",
@@ -36,6 +36,10 @@ def ros2_topic(name: str) -> str:
     return "/" * name.startswith("/") + "/".join(re.sub(r"^(?=\d)", "n", one) for one in tokens)
 
 
+def says_rectified(name: str) -> bool:
+    return bool(_RECTIFIED.search(name))
+
+
 def find_stereo_topics(
     types: Mapping[str, str], given: Sequence[Optional[str]], flag: str = "--{}"
 ) -> StereoTopics:
@@ -43,7 +47,7 @@ def find_stereo_topics(
     flags = [flag.format(n.replace("_", "-") if "-" in flag else n) for n in StereoTopics._fields]
     left_flag, right_flag, _, _ = flags
     images = sorted(topic for topic, kind in types.items() if kind in _IMAGE_TYPES)
-    infos = sorted(topic for topic, kind in types.items() if kind == _INFO_TYPE)
+    infos = sorted(topic for topic, kind in types.items() if kind == INFO_TYPE)
     videos = sorted(topic for topic, kind in types.items() if _VIDEO_TYPE.search(kind))
     if videos and len(images) < 2:
         raise InputError(
@@ -117,8 +121,8 @@ def _partners(topic: str) -> List[str]:
 def _preferred(pairs: List[_Pair], types: Mapping[str, str]) -> List[_Pair]:
     """Images beat depth, rectified beats unrectified, raw compressed, and mono its colour twin."""
     pairs = [p for p in pairs if not re.search("(?i)depth$|depth/|disparity", p.left)] or pairs
-    pairs = [p for p in pairs if _RECTIFIED.search(p.left)] or pairs
-    pairs = [p for p in pairs if types[p.left] == _RAW_TYPE] or pairs
+    pairs = [p for p in pairs if says_rectified(p.left)] or pairs
+    pairs = [p for p in pairs if types[p.left] == RAW_TYPE] or pairs
     mono = {pair.left for pair in pairs if "_color" not in pair.left}
     return [p for p in pairs if p.left in mono or p.left.replace("_color", "") not in mono]
 
@@ -134,7 +138,7 @@ def _info_for(image: str, infos: List[str]) -> Optional[str]:
         is_beside = info == posixpath.join(posixpath.dirname(image), "camera_info")
         near_enough = _SIDE_WORD.search(info) or folder in (image, posixpath.dirname(image))
         if is_beside or (is_above and same_side and near_enough):
-            alike = bool(_RECTIFIED.search(info)) == bool(_RECTIFIED.search(image))
+            alike = says_rectified(info) == says_rectified(image)
             ranks[info] = len(folder), same_side and alike, _shared_words(image, info)
     return max(ranks, key=ranks.__getitem__, default=None)
 

@@ -12,7 +12,7 @@ COMMANDS = {
     "node": "run the ROS 2 node; takes --ros-args",
     "demo": "feed the node from a simulated camera, and draw what comes back",
     "match": "match one pair of image files",
-    "bag": "reprocess a recording; needs no ROS",
+    "bag": "reprocess a bag or a folder of images; needs no ROS",
     "simulate": "write a bag from the simulated camera",
     "evaluate": "measure the confidence against ground truth or a flat wall",
     "fit": "fit a confidence model to scenes with ground truth",

@@ -5,10 +5,12 @@ import functools
 import sys
 import time
 from pathlib import Path
-from typing import Any, Dict, Generator, List, Optional
+from typing import Any, Dict, Generator, List, Optional, Sequence, Tuple
 
 from ..bags.exports import Exports
-from ..bags.reading import InputBag
+from ..bags.folders.image_folder import ImageFolder
+from ..bags.folders.layout import find_calibration, find_cameras
+from ..bags.reading import InputBag, is_bag
 from ..bags.realsense import has_arrival_stamps, recorded_baseline, restamped
 from ..bags.report import losses, summary
 from ..bags.reprocess import Reprocessor
@@ -23,9 +25,11 @@ from ..presentation.progress import progress
 from ..runtime.memory import keep_freed_memory
 from ..stream.messages import OFFLINE_TOPICS, TOPICS
 from ..stream.parameters import PARAMETER_RULES, Parameters
-from .options import add_settings, given_settings
+from .options import add_settings, given_settings, positive
 from .signals import deferred_signals
 
+# A source, its pair's topics, its cameras' names, and the parameters with what it adds to them.
+_Opened = Tuple[Source, StereoTopics, Sequence[str], Parameters]
 _LIVE_ONLY = ("image_transport", "reliability", "budget_ms")
 
 
@@ -39,10 +43,23 @@ def add_storage(parser: argparse.ArgumentParser) -> None:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="a bag's folder, or a .mcap, .db3 or ROS 1 .bag")
+    parser.add_argument(
+        "input",
+        type=Path,
+        help="a bag's folder, a .mcap, .db3 or ROS 1 .bag, or a folder of images",
+    )
     parser.add_argument("output", type=Path, help="the new bag's folder")
     for name in StereoTopics._fields:
-        parser.add_argument(f"--{name.replace('_', '-')}", metavar="TOPIC", help="default: found")
+        what = "a topic, or a folder inside the input" if "image" in name else "a topic"
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", metavar="NAME", help=f"{what}; default: found"
+        )
+    parser.add_argument(
+        "--frame-rate",
+        type=positive(float),
+        metavar="HZ",
+        help="of image files; default: as stamped, or 30",
+    )
     parser.add_argument("--params-file", type=Path, metavar="FILE", help="the node's parameters")
     parser.add_argument("--namespace", default="", help="of the node, and so of the output topics")
     parser.add_argument(
@@ -75,14 +92,15 @@ def run(options: argparse.Namespace) -> int:
     exports = Exports(options.pictures, options.clouds, options.video)
 
     keep_freed_memory()
-    source = InputBag(options.input)
-    inputs = _input_topics(source, options, parameters)
-    parameters = _with_recorded_baseline(parameters, source, inputs)
-    job = Reprocessor(parameters, inputs, topics, options.namespace, exports)
-    job.calibrate(source)
+    source, inputs, cameras, parameters = (_bag if is_bag(options.input) else _folder)(
+        options, parameters
+    )
+    job = Reprocessor(parameters, inputs, cameras, topics, options.namespace, exports)
+    if isinstance(source, InputBag):
+        job.calibrate(source)
     is_carried = _carried(source, options.carry, list(job.topics.values()))
     engine = job.processor.matcher.engine.description
-    print(f"Matching {inputs.left_image} and {inputs.right_image} on {engine}.", flush=True)
+    print(f"Matching {' and '.join(cameras)} on {engine}.", flush=True)
 
     started = time.monotonic()
     with deferred_signals() as stopped, exports:
@@ -110,6 +128,28 @@ def _output_topics(chosen: Optional[List[str]], parameters: Parameters) -> List[
     if "certified" in topics and not refining:
         raise InputError("the topic certified needs --refine")
     return topics
+
+
+def _bag(options: argparse.Namespace, parameters: Parameters) -> _Opened:
+    if options.frame_rate:
+        raise InputError(
+            f"--frame-rate is for image files, and {options.input} has stamps: leave it out"
+        )
+    source = InputBag(options.input)
+    inputs = _input_topics(source, options, parameters)
+    cameras = inputs.left_image, inputs.right_image
+    return source, inputs, cameras, _with_recorded_baseline(parameters, source, inputs)
+
+
+def _folder(options: argparse.Namespace, parameters: Parameters) -> _Opened:
+    cameras = find_cameras(options.input, options.left_image, options.right_image)
+    if not parameters.options.left_calibration:
+        left, right = map(str, find_calibration(cameras))
+        print(f"The calibration is {' and '.join(dict.fromkeys([left, right]))}.")
+        parameters = parameters.changed({"left_calibration": left, "right_calibration": right})
+    source = ImageFolder(cameras, parameters.options, options.frame_rate)
+    print(f"The stamps are {source.sequence.timing}.")
+    return source, source.inputs, source.names, parameters
 
 
 def _input_topics(
@@ -151,9 +191,9 @@ def _with_recorded_baseline(
 
 
 def _records(
-    source: InputBag, inputs: StereoTopics, is_wanted: Choice
+    source: Source, inputs: StereoTopics, is_wanted: Choice
 ) -> Generator[Record, None, None]:
-    if has_arrival_stamps(source, inputs):
+    if isinstance(source, InputBag) and has_arrival_stamps(source, inputs):
         records = restamped(source, inputs, is_wanted)
     else:
         records = source.records(is_wanted)

@@ -17,16 +17,16 @@ def user_path(name: Union[str, Path]) -> Path:
 def read_small(path: Path, max_bytes: int) -> bytes:
     try:
         # A pipe or a device may never answer, or never end.
-        is_file, content = stat.S_ISREG(path.stat().st_mode), b""
-        if is_file:
-            with path.open("rb") as file:
-                content = file.read(max_bytes + 1)
+        status = path.stat()
+        is_file, content = stat.S_ISREG(status.st_mode), b""
+        if is_file and status.st_size <= max_bytes:
+            content = path.read_bytes()
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or in_a_line(error)
         raise InputError(f"cannot read {path}: {cause}") from error
     if not is_file:
         raise InputError(f"{path} is a folder, a pipe or a device: give an ordinary file")
-    if len(content) > max_bytes:
+    if status.st_size > max_bytes:
         raise InputError(
             f"{path} is larger than the limit of {max_bytes / MEGABYTE:g} MB: "
             "check that it is the right file"

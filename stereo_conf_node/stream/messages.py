@@ -33,7 +33,12 @@ OFFLINE_TOPICS = {**TOPICS, "certified": Topic("sensor_msgs/msg/Image", "certifi
 LIVE_TOPICS = {**TOPICS, "preview": Topic("sensor_msgs/msg/Image")}
 PREVIEW_OUTPUTS = {"disparity", "confidence", "trusted"}
 # By an array's type and its number of dimensions.
-_ENCODINGS = {(np.float32, 2): "32FC1", (np.uint8, 2): "mono8", (np.uint8, 3): "bgr8"}
+_ENCODINGS = {
+    (np.float32, 2): "32FC1",
+    (np.uint8, 2): "mono8",
+    (np.uint8, 3): "bgr8",
+    (np.uint16, 2): "mono16",
+}
 _FIELD_TYPES = {"float32": 7, "uint8": 2}
 _BLACK, _WHITE = np.uint8(0), np.uint8(255)
 _CELL_REACH = 2  # pixels by which an answer can stand outside its cell
