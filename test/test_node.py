@@ -259,6 +259,20 @@ def test_silence_is_explained(start_node):
     assert f"QoS mismatch: {node.namespace}/right/image_rect" in status.message
 
 
+def test_a_bag_that_is_yet_to_play_starves_nobody(start_node):
+    from rosgraph_msgs.msg import Clock
+
+    node = start_node({"use_sim_time": "true"})
+    clock = node.node.create_publisher(Clock, "/clock", 10)
+    del node.statuses[:]
+    assert node.spin(PATIENCE, lambda: len(node.statuses) > 3)
+    assert {status.message for status in node.statuses[1:]} == {"running: waiting for images"}
+    assert "both image topics have a publisher" in node.log.read_text()
+    node.status_with(
+        "starved", lambda: clock.publish(Clock(clock=header_at(node.next_stamp()).stamp))
+    )
+
+
 def test_skewed_stamps_are_explained_and_the_tolerance_cures_them(start_node):
     node = start_node()
 

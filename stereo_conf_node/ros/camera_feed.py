@@ -1,6 +1,7 @@
 """The camera's four topics, into the mailbox."""
 
 import functools
+import time
 from typing import Any, List
 
 from rclpy.qos import QoSProfile
@@ -28,6 +29,8 @@ class CameraFeed:
         self.image_topic = ""  # the left one's, with remaps applied
         self._images: List[Input] = []
         self._infos: List[Input] = []
+        self._is_connected = False
+        self._clock, self._clock_stood = receiver.node.get_clock().now(), time.monotonic()
         if live.current.options.left_calibration:
             mailbox.intake.read_files([self._resolved(f"{name}/image_rect") for name in SIDES])
         else:
@@ -43,8 +46,20 @@ class CameraFeed:
         for source in self._images + self._infos:
             if source.quiet_for >= quiet_for:
                 source.follow()
+        if not self._is_connected and self._images and all(i.has_publisher for i in self._images):
+            self._is_connected = True
+            # replay.launch.py waits for these words.
+            self._receiver.node.get_logger().info("both image topics have a publisher")
 
     def silences(self) -> List[str]:
+        """None before the first image while simulated time stands still: a bag is yet to play."""
+        before, self._clock = self._clock, self._receiver.node.get_clock().now()
+        if self._clock.nanoseconds == before.nanoseconds and not any(
+            self._mailbox.intake.pairer.received
+        ):
+            self._clock_stood = time.monotonic()
+        if time.monotonic() - self._clock_stood <= _STARVED_AFTER:
+            return []
         return [source.why_silent() for source in self._images if source.quiet_for > _STARVED_AFTER]
 
     def _image_input(self, side: int, name: str) -> Input:

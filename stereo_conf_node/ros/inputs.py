@@ -47,6 +47,10 @@ class Input:
         """Seconds."""
         return time.monotonic() - self._last_heard
 
+    @property
+    def has_publisher(self) -> bool:
+        return bool(self._offered)
+
     def follow(self) -> None:
         """Call this now and then."""
         self._offered = {
