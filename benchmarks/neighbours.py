@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import Any, Dict, Iterator, List, Sequence
 
 import numpy as np
@@ -21,7 +22,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from stereo_conf_node import Matcher
 from stereo_conf_node.demo.rig import Rig
 from stereo_conf_node.presentation.text_table import as_text
-from stereo_conf_node.ros.transport import large_message_settings
+from stereo_conf_node.ros.transport import distribution, large_message_settings, profile_variable
 from stereo_conf_node.simulation import Sensor, wall
 from stereo_conf_node.stream.pairing import stamp_of
 
@@ -36,6 +37,18 @@ node = rclpy.create_node("neighbour")
 node.create_subscription(sensor_msgs.msg.PointCloud2, "points2", lambda _: None, 5, raw=True)
 rclpy.spin(node)
 """
+# As on another host. FASTDDS_BUILTIN_TRANSPORTS would do, but Fast DDS 2.9 ignores it.
+UDP_ONLY = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <transport_descriptors>
+    <transport_descriptor><transport_id>udp</transport_id><type>UDPv4</type></transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="remote" is_default_profile="true">
+    <rtps>
+      <userTransports><transport_id>udp</transport_id></userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+</profiles>"""
 
 
 def isolate(case: str) -> None:
@@ -47,13 +60,19 @@ def isolate(case: str) -> None:
         shape = ["tbf", "rate", "100mbit", "burst", "128kb", "latency", "50ms"]
         subprocess.check_call(["tc", "qdisc", "add", "dev", "lo", "root", *shape])
     # The node is to use the profile for a network, and this one has no way out.
-    for switch in ("ROS_LOCALHOST_ONLY", "ROS_AUTOMATIC_DISCOVERY_RANGE"):
-        os.environ.pop(switch, None)
+    for name in list(os.environ):
+        if name.startswith(("ROS_LOCALHOST", "ROS_AUTOMATIC_DISCOVERY", "FASTRTPS_", "FASTDDS_")):
+            del os.environ[name]
+    os.environ["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"  # the cases are its faults
 
 
 @contextlib.contextmanager
 def neighbour(case: str, environment: Dict[str, str]) -> Iterator[subprocess.Popen]:
-    remote = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"} if case == "slow link" else {}
+    profile = Path("/dev/shm/remote.xml")
+    profile.write_text(UDP_ONLY)
+    remote = (
+        {profile_variable(distribution(environment)): str(profile)} if case == "slow link" else {}
+    )
     with subprocess.Popen([sys.executable, "-c", NEIGHBOUR], env={**environment, **remote}) as run:
         yield run
         run.kill()

@@ -10,6 +10,7 @@ from launch.actions import (
     IncludeLaunchDescription,
     OpaqueFunction,
     RegisterEventHandler,
+    TimerAction,
 )
 from launch.event_handlers import OnProcessIO
 from launch.launch_description_sources import PythonLaunchDescriptionSource
@@ -20,6 +21,8 @@ from stereo_conf_node.ros.transport import large_message_settings
 
 IMAGES = ("left_image", "right_image")
 INPUTS = (*IMAGES, "left_info", "right_info")
+RESUME = ["ros2", "service", "call", "/rosbag2_player/resume", "rosbag2_interfaces/srv/Resume"]
+DISCOVERY_MARGIN = 1.0  # seconds, in which the player also finds the node
 
 
 def generate_launch_description():
@@ -42,14 +45,14 @@ def start(context):
     inputs = {name: topic for name, topic in zip(INPUTS, found) if topic}
 
     # Outputs recorded in the bag would mix with the live ones, so only the inputs play.
-    command = ["ros2", "bag", "play", str(bag), "--clock", "--delay", "2", "--rate", given["rate"]]
-    command += ["--topics", *inputs.values(), "/tf", "/tf_static"]
-    waiting = [
-        ExecuteProcess(cmd=command, additional_env=large_message_settings(), output="screen")
-    ]
+    command = ["ros2", "bag", "play", str(bag), "--clock", "--start-paused"]
+    command += ["--rate", given["rate"], "--topics", *inputs.values(), "/tf", "/tf_static"]
+    player = ExecuteProcess(cmd=command, additional_env=large_message_settings(), output="screen")
+    waiting = [TimerAction(period=DISCOVERY_MARGIN, actions=[ExecuteProcess(cmd=RESUME)])]
 
     def play_once_ready(event):
-        return waiting.pop() if waiting and b"matching on" in event.text else None
+        is_heard = b"both image topics have a publisher" in event.text
+        return waiting.pop() if waiting and is_heard else None
 
     if found.left_image.endswith("/compressed"):
         inputs.update({name: os.path.dirname(inputs[name]) for name in IMAGES})
@@ -62,4 +65,5 @@ def start(context):
         IncludeLaunchDescription(
             node, launch_arguments=[*inputs.items(), ("use_sim_time", "true")]
         ),
+        player,
     ]

@@ -78,24 +78,29 @@ def test_foxy_records_without_a_cache(monkeypatch, distro, caches):
     assert ("--max-cache-size" in words_of(recorder, context)) == caches
 
 
+def run_launch(name, folder, **arguments):
+    script = (
+        "import launch, sys; service = launch.LaunchService()\n"
+        f"service.context.launch_configurations.update({arguments})\n"
+        "source = launch.launch_description_sources.PythonLaunchDescriptionSource(sys.argv[1])\n"
+        "service.include_launch_description(source.get_launch_description(service.context))\n"
+        "service.run()"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script, str(ROOT / f"launch/{name}.launch.py")],
+        env=dict(os.environ, ROS_LOG_DIR=str(folder)),
+        cwd=folder,
+        timeout=60,
+    )
+
+
 def test_a_fault_is_restarted_and_a_bad_parameter_is_not(tmp_path, monkeypatch):
     pytest.importorskip("launch_ros")
     starts = tmp_path / "starts"
     node = f"#!/bin/sh\necho >> {starts}\nexit $(wc -l < {starts})\n"  # 1 at first, and then 2
     install(tmp_path, "stereo_conf_node", {"lib/stereo_conf_node/stereo_conf_node": node})
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
-    script = (
-        "import launch, sys; service = launch.LaunchService()\n"
-        "source = launch.launch_description_sources.PythonLaunchDescriptionSource(sys.argv[1])\n"
-        "service.include_launch_description(source.get_launch_description(service.context))\n"
-        "service.run()"
-    )
-    subprocess.run(
-        [sys.executable, "-c", script, str(ROOT / "launch/stereo.launch.py")],
-        env=dict(os.environ, ROS_LOG_DIR=str(tmp_path)),
-        cwd=tmp_path,
-        timeout=60,
-    )
+    run_launch("stereo", tmp_path)
     assert len(starts.read_text()) == 2
 
 
@@ -140,6 +145,24 @@ def test_replay_finds_the_topics_and_uses_simulated_time(tmp_path):
     main(["simulate", str(tmp_path / "bag"), "--frames", "1"])
     given = started("replay", bag=str(tmp_path / "bag"))[1].launch_configurations
     assert (given["right_info"], given["use_sim_time"]) == ("/right/camera_info", "true")
+
+
+def test_replay_resumes_the_player_only_after_the_node_has_heard_it(tmp_path, monkeypatch):
+    pytest.importorskip("launch_ros")
+    pytest.importorskip("rosbags")
+    from support.bags import record
+
+    events, words = tmp_path / "events", "both image topics have a publisher"
+    assert words in (ROOT / "stereo_conf_node/ros/camera_feed.py").read_text()
+    node = f"#!/bin/sh\nsleep 1.5\necho heard >> {events}\necho {words} >&2\nexit 2\n"
+    programs = {"lib/stereo_conf_node/stereo_conf_node": node}
+    programs["bin/ros2"] = f'#!/bin/sh\necho "$@" >> {events}\n'
+    install(tmp_path, "stereo_conf_node", programs)
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    run_launch("replay", tmp_path, bag=str(record(tmp_path / "bag")))
+    play, heard, resume = events.read_text().splitlines()
+    assert "--start-paused" in play and heard == "heard" and "/rosbag2_player/resume" in resume
 
 
 def test_the_example_subscriber(start_node, ros_environment, tmp_path):

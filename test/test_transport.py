@@ -10,7 +10,7 @@ from support.pairs import ROOT
 
 from stereo_conf_node.ros import shared_memory
 from stereo_conf_node.ros.losses import Losses
-from stereo_conf_node.ros.transport import large_message_settings
+from stereo_conf_node.ros.transport import distribution, large_message_settings
 from stereo_conf_node.stream.stalls import Stalls
 
 OLD, NEW = {"ROS_LOCALHOST_ONLY": "1"}, {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
@@ -146,7 +146,9 @@ def test_a_bad_neighbour_is_named_and_starves_nobody(ros_environment, monkeypatc
         [*neighbours.PRIVATE, "true"]
     ):
         pytest.skip("needs unshare, ip, tc and the right to make namespaces")
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     found = neighbours.run_privately(case, seconds=4.5 if case == "crashed" else 2, rate=8)
     assert found["delivered_%"] >= 95
+    if cause and distribution(os.environ) < "jazzy":
+        return  # Fast DDS 2.9 was seen not to have these two faults, which leaves nothing to name
     assert any(message.startswith(cause) for message in found["diagnostics"])
