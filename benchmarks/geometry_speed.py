@@ -11,7 +11,7 @@ from unittest import mock
 
 from stereo_conf_node import Lens, Lenses, Matcher
 from stereo_conf_node.backends.engine import Engine, Warp
-from stereo_conf_node.geometry.misalignment import ALIGNED, Misalignment
+from stereo_conf_node.geometry.misalignment import Misalignment
 from stereo_conf_node.geometry.views import View, warp_for
 from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.simulation import Sensor, furnished_room
@@ -23,7 +23,7 @@ LENS = Lens(520.0, 520.0, 420.0, 242.0, distortion=(-0.25, 0.06, 0.0, 0.0, 0.0))
 WARPS = {
     "aligned": None,
     "corrected": warp_for(View(PAIR[0].shape), Misalignment(offset=0.5, roll=0.002)),
-    "raw": warp_for(View(PAIR[0].shape, SENSOR.camera, Lenses(LENS, LENS)), ALIGNED),
+    "raw": warp_for(View(PAIR[0].shape, SENSOR.camera, Lenses(LENS, LENS)), Misalignment()),
 }
 
 

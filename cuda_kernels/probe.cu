@@ -2,7 +2,7 @@
 // backends/engine.py explains the fields of a Probe.
 
 struct Probe {
-  int locked, x, y, xy, shift, weight, telling;
+  int locked, x, y, disparity, shift, weight, telling;
 };
 
 constexpr int PROBE_CELLS = PROBE_SIDE * PROBE_SIDE, LANE_CELLS = PROBE_CELLS / 32;
@@ -117,7 +117,7 @@ probe(const u8* __restrict__ images, const Grade* __restrict__ grades, Probe* __
   const u64 size = u64(pull < 0 ? -pull : pull) / (determinant / SHIFT_STEPS + 1);
   const int x = 2 * column - min_disparity - central / CELL_STEPS - width / 2;
   const int y = 2 * row - height / 2;
-  Probe result = {0, x, y, x * y, 0, 0, 1};
+  Probe result = {0, x, y, central / CELL_STEPS, 0, 0, 1};
   if (best >> 8 < 256) {
     result.telling = 0;  // no site has an answer: the zone is out of view
   } else if (agreement > LOCK_RATIO * mismatch && size <= MAX_SHIFT) {

@@ -15,16 +15,16 @@ from typing import (
 
 import numpy as np
 
+from .alignment import Alignment
 from .backends import require_numba, start_engine
 from .backends.engine import Engine, Grid, Program, Projection, Selection, Staged, Warp
 from .backends.tables import probability_of, smoothing_weights
 from .camera import Camera
 from .errors import InputError
-from .geometry.inquiry import Inquiry, Matched
 from .geometry.lenses import Lenses
 from .geometry.misalignment import Misalignment
+from .geometry.row_fit import Matched
 from .geometry.views import View, possible_views, warp_for
-from .history import History
 from .images import grey_pair, on_host
 from .map_grid import grid_for
 from .model import Model, load_model
@@ -52,7 +52,7 @@ class Matcher:
     def __init__(self, **settings: "Unpack[Keywords]") -> None:
         self.settings = checked_settings(settings)
         self.engine = _engine_for(self.settings)
-        self._history = History()
+        self._alignment = Alignment()
 
     def match(
         self,
@@ -78,30 +78,31 @@ class Matcher:
         request = _request(settings, camera, left.shape, _names(outputs))
         views = possible_views(left.shape, camera, lenses, settings.rectify)
 
-        with self._history.turn(), engine.frame(left.shape) as geometry:
+        with self._alignment.turn(), engine.frame(left.shape) as geometry:
             images = engine.load(geometry, left, right)
             run = functools.partial(self._run, images, request, on_device)
-            inquiry = Inquiry(run, lambda: (on_host(left), on_host(right)), settings)
             # One run, unless it shows that the cameras do not stand as they did.
-            trial, verdict = self._history.check(inquiry, views)
+            track, view, status = self._alignment.match(
+                run, lambda: (on_host(left), on_host(right)), views, settings
+            )
 
-            emitted = trial.matched.emitted
+            emitted = track.attempt.matched.emitted
             result = Result(
                 usable=True,
                 reason="",
                 quality=emitted.quality,
                 trusted_share=emitted.trusted_count / (geometry.height * geometry.width),
                 cut_confidence=probability_of(emitted.cut),
-                row_error=verdict.row_error,
-                warning=verdict.warning,
-                rectified=trial.view.is_raw,
+                row_error=status.row_error,
+                warning=status.warning,
+                rectified=view.is_raw,
                 blind_ahead=blind_ahead(emitted.patches),
                 **emitted.arrays,
             )
-            if not verdict.problem:
+            if not status.problem:
                 return result
             place = engine.to_device if on_device else np.asarray
-            return refused(verdict.problem, left.shape, result, place)
+            return refused(status.problem, left.shape, result, place)
 
     def _run(
         self, images: Any, request: _Request, on_device: bool, warp: Optional[Warp]
@@ -130,7 +131,7 @@ class Matcher:
         camera = Camera(1.0, 1.0, 0.0, 0.0, 1.0)
         request = _request(self.settings, camera, blank.shape, None)
         warp = warp_for(View(blank.shape, camera), Misalignment(offset=1.0))
-        with self._history.turn(), self.engine.frame(blank.shape) as geometry:
+        with self._alignment.turn(), self.engine.frame(blank.shape) as geometry:
             self._run(self.engine.load(geometry, blank, blank), request, False, warp)
 
 

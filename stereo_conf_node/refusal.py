@@ -1,16 +1,38 @@
 """Whether a frame is worth using, and if not, what a person can do about it."""
 
-from typing import Optional
+import functools
+import itertools
+import math
+from typing import Callable, NamedTuple, Optional, Tuple
 
 import numpy as np
 
 from .backends import constants as c
+from .geometry.misalignment import SADDLE, Misalignment, limits, rms, sizes, turn_angle
+from .geometry.row_fit import refitted
+from .geometry.tracker import Track
+from .geometry.views import View
 from .settings import Settings
 
 _DARK = 32  # grey levels
 _FLAT = 2.0
 _SIDE_SHARE = 0.2  # of the view on each side, which is not "ahead"
 _BLIND_PIXELS = 0.05 * c.PATCH_WIDTH * c.PATCH_HEIGHT
+_WARNING_SHARE = 0.5  # of a limit
+_CHANCE_SHARE = 1 / 3  # of the textured probes: no more lock on rows that are far apart
+_CROWD = 40  # probes, which are enough to refuse a frame that they do not confirm
+_CONTRADICTED = (
+    "the rows do not line up (the left image's texture is not on the same rows of the right): "
+    "use rectified images that were taken at the same time, or recalibrate"
+)
+
+Pair = Callable[[], Tuple[np.ndarray, np.ndarray]]  # it may copy from a GPU, so call it seldom
+
+
+class Status(NamedTuple):
+    problem: str = ""  # why the frame is refused
+    row_error: float = math.nan
+    warning: str = ""
 
 
 def blind_ahead(patches: np.ndarray) -> float:
@@ -18,6 +40,82 @@ def blind_ahead(patches: np.ndarray) -> float:
     top, left = (int(count * _SIDE_SHARE + 0.5) for count in patches.shape)
     ahead = patches[top : len(patches) - top, left : patches.shape[1] - left]
     return int(np.count_nonzero(ahead < _BLIND_PIXELS)) / ahead.size
+
+
+def diagnose(track: Track, view: View, pair: Pair, settings: Settings) -> Status:
+    """What is wrong with a frame, if anything."""
+    is_poor = track.attempt.matched.quality < settings.min_quality
+    status = Status() if settings.alignment == "off" else _row_status(track, view, is_poor)
+    if is_poor:
+        left, right = pair()
+        problem = exposure_problem(left, right) or status.problem
+        problem = problem or scene_problem(left, right, track.findings.disparity, settings)
+        return status._replace(problem=problem)
+    if status.problem and settings.alignment == "warn":
+        return Status("", status.row_error, status.problem)
+    return status
+
+
+def _row_status(track: Track, view: View, is_poor: bool) -> Status:
+    attempt, model, findings = track
+    problem, warning = _judged(
+        model.terms.tobytes(), model.excess.tobytes(), model.correction.turn, view
+    )
+    if attempt.samples.confirm:
+        return Status(problem, rms(attempt.terms), warning)
+    # A bend may let only the middle lock, and show there better than to the wide search.
+    hint = refitted(attempt, view.shape) if attempt.samples.locked >= _CROWD else None
+    for terms, errors in filter(None, (hint, findings.fit)):
+        excess = sizes(terms) - 2 * errors > limits(view.shape)
+        if excess.any():
+            return Status(_judged(terms.tobytes(), excess.tobytes(), 0.0, view)[0], rms(terms))
+    if is_poor:
+        return Status()
+    # A refusal stands until a frame shows that it should not.
+    return Status(problem or (_CONTRADICTED if _is_contradicted(track) else ""))
+
+
+def _is_contradicted(track: Track) -> bool:
+    """There is texture enough to line up, it does not, and the search has no better account."""
+    samples, quality = track.attempt.samples, track.attempt.matched.quality
+    if samples.textured < _CROWD or samples.share >= _CHANCE_SHARE:
+        return False
+    # Few locks are no surprise where little was matched, as behind something too near.
+    is_surprising = samples.locked < min(quality / 2, _CHANCE_SHARE) * samples.textured
+    return track.findings.is_scattered or (is_surprising and not track.findings.fit)
+
+
+@functools.lru_cache(maxsize=4)  # a model's terms last for several frames
+def _judged(packed_terms: bytes, packed_excess: bytes, turn: float, view: View) -> Tuple[str, str]:
+    """The problem with such rows, or else the warning."""
+    terms, excess = np.frombuffer(packed_terms), np.frombuffer(packed_excess, bool)
+    if excess.any():
+        fix = "give raw images their calibration with K and D, or recalibrate"
+        return f"the rows do not line up ({_in_words(terms, excess, view)}): {fix}", ""
+    camera, large, risk = view.camera, sizes(terms) > _WARNING_SHARE * limits(view.shape), ""
+    if camera and turn:
+        degrees = abs(math.degrees(turn_angle(turn, view.shape, camera.fx)))
+        turned = f"one camera has turned sideways by {degrees:.2f} degrees"
+        return "", f"{turned}, which is corrected only until the next start: recalibrate the camera"
+    if not large.any():
+        return "", ""
+    if camera and large[SADDLE]:
+        error = abs(turn_angle(terms[SADDLE], view.shape, camera.fx)) / camera.baseline
+        risk = f"; if a sideways turn bent it, depth at 1 m is off by {error:.1%}"
+    corrected = f"which is corrected but over half of what can be{risk}"
+    return "", f"{_in_words(terms, large, view)}, {corrected}: recalibrate the camera"
+
+
+def _in_words(terms: np.ndarray, named: np.ndarray, view: View) -> str:
+    offset, roll, zoom, *_ = Misalignment.of(terms, 0.0, view.shape)
+    words = (
+        f"{abs(offset):.1f} px too {'low' if offset > 0 else 'high'}",
+        f"rolled by {abs(math.degrees(roll)):.2f} degrees",
+        f"{abs(zoom):.1%} too {'large' if zoom > 0 else 'small'}",
+        f"bent by {sizes(terms)[SADDLE:].max():.1f} px in the corners",
+    )
+    chosen = (*named[:SADDLE], named[SADDLE:].any())
+    return "the right image is " + " and ".join(itertools.compress(words, chosen))
 
 
 def exposure_problem(left: np.ndarray, right: np.ndarray) -> str:

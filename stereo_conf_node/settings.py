@@ -40,6 +40,7 @@ class Settings(NamedTuple):
     refine: str = "none"
     smoothness: float = 2.0
     rectify: str = "auto"
+    alignment: str = "correct"
 
     @property
     def max_full_size_disparity(self) -> int:
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
         refine: str
         smoothness: float
         rectify: str
+        alignment: str
 
 
 RULES = {
@@ -105,6 +107,11 @@ RULES = {
     "rectify": Rule(
         "Whether the images are raw; auto lets their name and their rows decide.",
         choices=("auto", "always", "never"),
+        live=True,
+    ),
+    "alignment": Rule(
+        "Correct the rows and refuse large errors; warn refuses none; off leaves the rows alone.",
+        choices=("correct", "warn", "off"),
         live=True,
     ),
     "confidence_model": Rule("A file from `stereo-conf fit`; empty for the built-in model."),

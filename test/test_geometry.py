@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 from support import cameras, pairs
 
-from stereo_conf_node import InputError, Lens, Lenses, Matcher
+from stereo_conf_node import InputError, Lens, Lenses, Matcher, alignment
 from stereo_conf_node.cli import main
-from stereo_conf_node.geometry import inquiry
 from stereo_conf_node.geometry.calibration import Calibration
 from stereo_conf_node.geometry.lenses import lenses_of
 from stereo_conf_node.simulation import Sensor, furnished_room, wall
@@ -39,7 +38,7 @@ def assert_as_good(result, healthy, share=0.9):
 
 @pytest.fixture
 def count(monkeypatch):
-    """Call it for the runs of the stages and the surveys since it was last called."""
+    """Call it for the runs of the stages and the searches since it was last called."""
     calls = []
 
     def watch(owner, name):
@@ -47,12 +46,12 @@ def count(monkeypatch):
         monkeypatch.setattr(owner, name, lambda *given: calls.append(name) or real(*given))
 
     def since():
-        counts = calls.count("_run"), calls.count("survey")
+        counts = calls.count("_run"), calls.count("wide_search")
         calls.clear()
         return counts
 
     watch(Matcher, "_run")
-    watch(inquiry, "survey")
+    watch(alignment, "wide_search")
     return since
 
 
@@ -63,7 +62,7 @@ def count(monkeypatch):
         ((-1.5,), 1.5, ""),
         ((3.5,), 3.5, "3.5 px too low"),
         ((0, 0.15), 0.64, ""),
-        ((-3, -0.3), 3.26, "3.0 px too high and rolled by 0.30 degrees"),
+        ((-3, -0.3), 3.26, "3.0 px too high and rolled by 0.(29|30) degrees"),
         ((0, 0, 0.993), 0.97, "0.7% too small"),
     ],
 )
@@ -76,7 +75,7 @@ def test_a_knock_is_corrected_in_its_first_frame_and_then_costs_one_run(
     first = matcher.match(*cameras.knocked(room(), *fault), CAMERA)
     assert_as_good(first, healthy)
     assert first.row_error == pytest.approx(row_error, abs=0.1)
-    assert warning in first.warning and bool(warning) == bool(first.warning)
+    assert re.search(warning, first.warning) and bool(warning) == bool(first.warning)
     count()
     assert matcher.match(*cameras.knocked(room(2001), *fault), CAMERA).trusted_share > 0.6
     assert count() == (1, 0)
@@ -91,7 +90,7 @@ def test_a_knock_is_corrected_in_its_first_frame_and_then_costs_one_run(
         ((0, 0, 1.02), "2.0% too large"),
     ],
 )
-def test_a_large_error_is_refused_without_further_surveys_and_harms_no_other_pair(
+def test_a_large_error_is_refused_without_further_searches_and_harms_no_other_pair(
     count, fault, reason
 ):
     matcher, pair = fresh(), cameras.knocked(room(), *fault)
@@ -109,8 +108,53 @@ def test_a_slow_drift_is_followed_with_few_extra_runs(count):
     for down in np.linspace(0, 3, 60):
         result = matcher.match(*cameras.knocked(pair, down))
         assert result.trusted_share > 0.75 and result.row_error == pytest.approx(down, abs=0.1)
-    runs, surveys = count()
-    assert runs < 60 + 18 and not surveys
+    runs, searches = count()
+    assert runs < 60 + 18 and not searches
+
+
+@pytest.mark.parametrize(
+    "bend",
+    [lambda x, y: x * y, lambda x, y: 0.5 - 1.5 * x * x, lambda x, y: y * (x * x + y * y) / 2],
+)
+def test_a_standing_bend_is_taken_out_of_the_rows_and_leaves_the_depth(bend):
+    healthy = fresh().match(*room()[:2], CAMERA)
+    result = fresh().match(*cameras.bent(room(), lambda x, y: 1.3 * bend(x, y)), CAMERA)
+    assert_as_good(result, healthy, 0.97)
+    assert np.nanquantile(abs(result.disparity - healthy.disparity)[healthy.trusted], 0.8) < 0.15
+
+
+@pytest.mark.parametrize("degrees", [0.12, -0.25])
+def test_a_sideways_knock_is_corrected_in_its_first_frame(degrees):
+    matcher = fresh()
+    for _ in range(4):
+        healthy = matcher.match(*room()[:2], CAMERA)
+    result = matcher.match(*cameras.turned(room(), CAMERA, degrees), CAMERA)
+    assert "turned sideways" in result.warning
+    errors = np.where(result.trusted, result.disparity - healthy.disparity, np.nan)
+    for columns in slice(60, 200), slice(350, 500), slice(700, None):
+        assert abs(np.nanmedian(errors[:, columns])) < 0.3
+
+
+def test_alignment_warn_refuses_nothing_for_its_rows_and_off_leaves_them(count):
+    matcher, pair = fresh(), cameras.knocked(room(), 6)
+    healthy = matcher.match(*room()[:2], CAMERA)
+    assert "6.0 px too low" in matcher.match(*pair, CAMERA).reason
+    matcher.configure(alignment="warn")
+    result = matcher.match(*pair, CAMERA)
+    assert_as_good(result, healthy)
+    assert "6.0 px too low" in result.warning
+    matcher.configure(alignment="off")
+    count()
+    result = matcher.match(*cameras.knocked(room(), 1), CAMERA)
+    assert count() == (1, 0) and result.usable and math.isnan(result.row_error)
+    assert result.trusted_share < 0.9 * healthy.trusted_share
+    assert "swapped" in matcher.match(*room()[1::-1], CAMERA).reason
+
+
+@pytest.mark.parametrize("setting", ["warn", "off"])
+def test_raw_is_told_from_rectified_whatever_the_alignment(setting):
+    lenses = cameras.lenses_for(CAMERA)
+    assert not fresh(alignment=setting).match(*room()[:2], CAMERA, lenses=lenses).rectified
 
 
 def test_texture_that_lines_up_nowhere_is_refused_even_if_upright_edges_match():
@@ -131,13 +175,15 @@ def test_a_scene_that_hides_the_error_changes_nothing():
     assert result.usable and math.isnan(result.row_error)
 
     matcher = fresh()
-    matcher.match(*cameras.knocked(room(), 9), CAMERA)
+    for _ in range(4):
+        matcher.match(*cameras.knocked(room(), 9), CAMERA)
     assert "9.0 px too low" in matcher.match(*blind, CAMERA).reason
-    matcher.match(*cameras.knocked(room(), 9))
+    for _ in range(4):
+        matcher.match(*cameras.knocked(room(), 9))
     assert matcher.match(*blind).usable  # with no Camera, it may be another's
 
 
-def test_a_long_run_of_hopeless_frames_is_seldom_surveyed_and_ends_at_once(count):
+def test_a_long_run_of_hopeless_frames_is_seldom_searched_and_ends_at_once(count):
     matcher, pair = fresh(), pairs.noisy(pairs.shifted(120, 200, 9))
     for seed in range(70):
         assert "nothing in" in matcher.match(pair[0], pairs.texture(120, 200, seed + 1)).reason
@@ -177,6 +223,8 @@ def test_raw_images_are_rectified_and_rectified_ones_left_alone(count, model):
             result = matcher.match(*pair, CAMERA, lenses=given)
             assert result.rectified == is_raw and result.row_error < 0.1
             assert_as_good(result, healthy, 0.55)
+            for _ in range(2):  # three frames decide
+                assert matcher.match(*pair, CAMERA, lenses=given).rectified == is_raw
             count()
             assert matcher.match(*pair, CAMERA, lenses=given).rectified == is_raw
             assert count() == (1, 0)

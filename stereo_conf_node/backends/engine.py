@@ -104,12 +104,12 @@ def mesh_shape(height: int, width: int) -> Tuple[int, int]:
 
 
 class Probe(NamedTuple):
-    """The columns of the int32 table of probes. The first five are a row of least squares."""
+    """The columns of the int32 table of probes."""
 
     locked: int  # 1 where both patches show the same thing; otherwise the weight is 0
     x: int  # of the match, in pixels from the image's middle
     y: int
-    xy: int
+    disparity: int  # in whole pixels above min_disparity
     shift: int  # y_right - y_left, in 1/SHIFT_STEPS px
     weight: int  # up to PROBE_WEIGHT
     telling: int  # 1 if it is locked, or has the texture that should have locked it

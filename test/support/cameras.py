@@ -49,3 +49,19 @@ def raw(pair, camera, lenses):
         )
         images.append(cv2.remap(image, places.reshape(*image.shape, 2), None, cv2.INTER_CUBIC))
     return images
+
+
+def bent(pair, rows):
+    """With the right image's rows lowered by `rows(x, y)`, where x and y run from -1 to 1."""
+    height, width = pair[1].shape
+    y, x = np.indices((height, width), np.float32)
+    lowered = y - rows(2 * x / width - 1, 2 * y / height - 1)
+    return pair[0], cv2.remap(pair[1], x, lowered, cv2.INTER_LANCZOS4, None, cv2.BORDER_REFLECT)
+
+
+def turned(pair, camera, degrees):
+    """With the right camera turned sideways."""
+    matrix, (rotation, _) = Lens(*camera[:4]).matrix, cv2.Rodrigues(np.radians([0, degrees, 0]))
+    homography = matrix @ rotation @ np.linalg.inv(matrix)
+    options = dict(flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT)
+    return pair[0], cv2.warpPerspective(pair[1], homography, pair[1].shape[::-1], **options)

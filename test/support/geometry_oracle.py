@@ -101,11 +101,11 @@ def _probe(geometry, pair, disparity, site_row, site_column):
     y = 2 * site_row - geometry.height // 2
     if agreement > c.LOCK_RATIO * mismatch and size <= c.MAX_SHIFT:
         weight = c.PROBE_WEIGHT * agreement // (agreement + c.MISMATCH_PENALTY * mismatch)
-        return Probe(1, x, y, x * y, np.sign(pull) * size, weight, 1)
+        return Probe(1, x, y, central // c.CELL_STEPS, np.sign(pull) * size, weight, 1)
     energy, strength = agreement + mismatch, min(contrast, c.MAX_PROBE_CONTRAST)
     is_smooth = energy > c.TEXTURE_RATIO * (left["twist"] ** 2).sum()
     least = (c.FAINT_TEXTURE if is_smooth else c.STRONG_TEXTURE) * c.PROBE_CONTRAST
-    return Probe(0, x, y, x * y, 0, 0, int(energy * strength**2 > least**2))
+    return Probe(0, x, y, central // c.CELL_STEPS, 0, 0, int(energy * strength**2 > least**2))
 
 
 def _signals(image, top, first):

@@ -56,8 +56,9 @@ def _probe(
             shift, weight, telling = _solve(signals, fractions, contrast)
             if not confidences[row, MARGIN + column]:  # the zone is out of view
                 shift = weight = telling = 0
+            disparity = 2 * column - geometry.min_disparity - x
             x, y = x - geometry.width // 2, 2 * row - geometry.height // 2
-            probe = (min(weight, 1), x, y, x * y, shift, weight, telling)
+            probe = (min(weight, 1), x, y, disparity, shift, weight, telling)
             for field in range(_FIELDS):
                 probes[down, across, field] = probe[field]
 

@@ -1,7 +1,5 @@
 """Rectification and row correction, and the limits of the view. See cuda_kernels/resample.cu."""
 
-from typing import Tuple
-
 import numpy as np
 
 from ...runtime.jit import inline, kernel
@@ -31,12 +29,13 @@ class Resampling:
         # first lane's; or if they are scattered, the complement of their row in `sources`.
         self._runs = aligned((*shape[:2], blocks(geometry.width, LANES)), np.int32)
         self._sources = aligned((self._runs.size, LANES), np.int32)
+        self._lines = aligned((2, 2, self._runs.shape[2] * LANES), np.int32)
         self._mesh = np.zeros(0, np.int32)
 
     def __call__(self, images: Images, warp: Warp) -> Images:
         tables = self._sources, self._fractions, self._runs
         if warp.mesh is not self._mesh:
-            _tabulate(self._geometry, warp.first_side, warp.mesh, *tables)
+            _tabulate(self._geometry, warp.first_side, warp.mesh, self._lines, *tables)
             self._mesh = warp.mesh
         rest = (warp.first_side, images.pixels.reshape(2, -1), *tables, self._pixels)
         self._workers.each(lambda band: _resample(self._geometry, *band, *rest), self._bands)
@@ -54,39 +53,51 @@ def _tabulate(
     geometry: Geometry,
     first_side: int,
     mesh: np.ndarray,
+    lines: np.ndarray,
     sources: np.ndarray,
     fractions: np.ndarray,
     runs: np.ndarray,
 ) -> None:
     pitch, scattered = fractions.shape[3], 0
+    lanes = convert(columns(), np.int32)
     for side in range(first_side, 2):
         for y in range(geometry.height):
-            for start in range(0, geometry.width, LANES):
-                lanes, is_run = sources[scattered], True
-                for lane in range(LANES):
-                    x = min(start + lane, geometry.width - 1)
-                    column, across = _source(mesh[side, _X], y, x, geometry.width)
-                    row, down = _source(mesh[side, _Y], y, x, geometry.height)
-                    fractions[_X, side, y, x], fractions[_Y, side, y, x] = across, down
-                    lanes[lane] = row * pitch + column
-                    is_run &= lanes[lane] == lanes[0] + x - start
-                if is_run and lanes[0] % pitch + LANES < pitch:
-                    runs[side, y, start // LANES] = lanes[0]
+            band, down = divmod(y, c.MESH_STEP)
+            if not down:
+                for axis in _X, _Y:
+                    _interpolate(mesh[side, axis, band], geometry.width, lines[axis, 0])
+                    _interpolate(mesh[side, axis, band + 1], geometry.width, lines[axis, 1])
+            for x in range(0, geometry.width, LANES):
+                column = _source(lines, _X, x, down, geometry.width)
+                row = _source(lines, _Y, x, down, geometry.height)
+                store(fractions, (_X, side, y, x), column & _FRACTION)
+                store(fractions, (_Y, side, y, x), row & _FRACTION)
+                places = (row >> c.SOURCE_BITS) * pitch + (column >> c.SOURCE_BITS)
+                store(sources, (scattered, 0), places)
+                first = sources[scattered, 0]
+                in_step = places == min(lanes, geometry.width - 1 - x) + first
+                if smallest(where(in_step, columns() | 1, 0)) and first % pitch + LANES < pitch:
+                    runs[side, y, x // LANES] = first
                 else:
-                    runs[side, y, start // LANES] = ~scattered
+                    runs[side, y, x // LANES] = ~scattered
                     scattered += 1
 
 
 @inline
-def _source(nodes: np.ndarray, y: int, x: int, size: int) -> Tuple[int, int]:
-    """Along one axis: the first of the two pixels to blend, and the second one's weight."""
-    (row, down), (column, across) = divmod(y, c.MESH_STEP), divmod(x, c.MESH_STEP)
-    up = c.MESH_STEP - down
-    before = nodes[row, column] * up + nodes[row + 1, column] * down
-    after = nodes[row, column + 1] * up + nodes[row + 1, column + 1] * down
-    exact = before * (c.MESH_STEP - across) + after * across
-    steps = min(max(exact >> c.SOURCE_SHIFT, 0), (size - 1) * c.SOURCE_STEPS - 1)
-    return steps >> c.SOURCE_BITS, steps & _FRACTION
+def _interpolate(nodes: np.ndarray, width: int, line: np.ndarray) -> None:
+    """Along a row of the mesh. Past the image's edge, the last pixel repeats."""
+    for at in range(len(line)):
+        x = np.uintp(min(at, width - 1))
+        node, across = x // np.uintp(c.MESH_STEP), np.int32(x % np.uintp(c.MESH_STEP))
+        line[at] = nodes[node] * (c.MESH_STEP - across) + nodes[node + np.uintp(1)] * across
+
+
+@inline
+def _source(lines: np.ndarray, axis: int, x: int, down: int, size: int) -> Vector:
+    """In 1/SOURCE_STEPS px, and far enough inside the image to have a next pixel."""
+    above, below = load(lines, (axis, 0, x)), load(lines, (axis, 1, x))
+    exact = above * c.MESH_STEP + (below - above) * down
+    return min(max(exact >> c.SOURCE_SHIFT, 0), (size - 1) * c.SOURCE_STEPS - 1)
 
 
 @kernel
