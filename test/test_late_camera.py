@@ -10,6 +10,7 @@ from stereo_conf_node.stream.late_camera import LateCamera
 FRAME = 33_333_333
 HEIGHT, WIDTH = 120, 212
 WALL = [cv2.resize(side, None, fx=2, fy=2) for side in pairs.shifted(HEIGHT // 2, 400, 5)]
+THING = cv2.resize(pairs.shifted(HEIGHT // 2, 400, 0, 7)[0], None, fx=2, fy=2)
 START_AND_STOP = [0] * 6 + [3] * 8 + [0] * 5  # pixels a frame
 JERKY = [0, 0, 1, 4, 6, 2, 0, -3, -1, 5, 2, 0, 3, 6, 1, -2, 0, 4]
 
@@ -19,6 +20,16 @@ def panning(speeds):
         pairs.noisy([side[:, x : x + WIDTH] for side in WALL], seed=number)
         for number, x in enumerate(200 + np.cumsum(speeds))
     ]
+
+
+def passing(pans, speeds, start, width, parallax):
+    """Something upright moves in front of the wall, at its own speed."""
+    frames = [[side.copy() for side in pair] for pair in panning(pans)]
+    for pair, x in zip(frames, start + np.cumsum(speeds)):
+        for image, first in zip(pair, (x, x - parallax)):
+            columns = np.arange(max(first, 0), min(first + width, WIDTH))
+            image[:, columns] = THING[:, columns - first]
+    return frames
 
 
 def delayed(frames, lag):
@@ -54,6 +65,22 @@ def test_the_lag_is_remembered_until_the_cameras_move_in_step():
     said = refusals(delayed(frames, 1)[:38] + frames[38:])
     assert said[19:38] == "......rrrrrrrr....."  # from the very first frame of motion
     assert said[38:] == "......r............"
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        ([0] * 5 + [3] * 3 + [0] * 6, [0] * 5 + [-4] * 9, 60, 140, 30),  # at one speed any lag fits
+        ([0] * 5 + [5] * 9, [0] * 5 + [-40] * 9, 252, 40, 40),  # a few tiles fit by chance
+    ],
+)
+def test_something_that_passes_does_not_clear_a_lag(scene):
+    assert refusals(delayed(passing(*scene), 2)).endswith("r" * 6)
+
+
+def test_something_that_starts_to_move_in_step_clears_a_lag_while_the_robot_rests():
+    frames = passing([0] * 5 + [3] * 3 + [0] * 6, [0] * 9 + [4] * 5, 60, 40, 20)
+    assert refusals(delayed(frames, 2)[:8] + frames[8:]) == ".......rrrrr.."
 
 
 def test_a_repeated_pair_is_not_rest():
@@ -128,6 +155,25 @@ def test_someone_who_passes_at_a_baseline_a_frame_is_no_lag():
     assert refusals(frames) == "." * 10
 
 
+@pytest.fixture
+def suspicious(monkeypatch):
+    """Every frame is checked, as in a scene whose light flickers."""
+    monkeypatch.setattr(LateCamera, "_suspects", lambda self, lag: len(self._pairs) > 5)
+    monkeypatch.setattr(late_camera, "_BURST", 100)
+
+
+def test_a_wide_thing_that_passes_at_its_own_parallax_is_no_lag(suspicious):
+    assert set(refusals(passing([0] * 14, [-40] * 14, 252, 300, 40))) == {"."}
+
+
+def test_a_screen_that_one_shutter_catches_a_frame_later_is_no_lag(suspicious):
+    frames, film = panning([0] * 14), np.cumsum([0] * 7 + [3] * 8)
+    for n, (left, right) in enumerate(frames):
+        left[:, 110:190] = THING[:, film[n + 1] :][:, :80]
+        right[:, 100:180] = THING[:, film[n] :][:, :80]
+    assert set(refusals(frames)) == {"."}
+
+
 def test_images_are_compared_only_on_suspicion_and_not_for_ever(monkeypatch):
     checks = []
     monkeypatch.setattr(LateCamera, "_favours", lambda self, *_, **__: checks.append(1))
@@ -135,4 +181,4 @@ def test_images_are_compared_only_on_suspicion_and_not_for_ever(monkeypatch):
     assert not checks
     monkeypatch.setattr(late_camera, "_LAGS", (1,))
     refusals(exposed(panning([0] * 100), 1))
-    assert 10 <= len(checks) <= 15
+    assert 10 < len(checks) <= 15
