@@ -52,7 +52,7 @@ KNOWN_CAMERA = Camera(200.0, 200.0, 100.0, 50.0, 0.05)
 
 def known_pair() -> Tuple[np.ndarray, np.ndarray]:
     """Bands at several depths, from integer arithmetic that is the same on every machine."""
-    texture = np.random.RandomState(0).randint(0, 200, (3, 99, 263), np.uint8)
+    texture = np.random.RandomState(0).randint(0, 200, (3, 99, 263), dtype=np.uint8)
     y, x = np.indices((99, 201))
     right = texture[0, y, x + 5 + y // 20 * 11]
     left_noise, right_noise = texture[1:, :, :201] // 16
