@@ -61,6 +61,7 @@ setup(
         "cpu": CPU,
         "demo": ROS,
         "tools": TOOLS,
+        "fit": ["torch>=2"],
         "test": ["pytest"],
         "dev": ROS + TOOLS + CHECKS,
     },

@@ -1,9 +1,9 @@
-"""Each CUDA kernel's time in a steady frame, by CUDA's events, and an estimate for a whole node.
+"""A steady frame on a GPU: each kernel's time, the host's, and an estimate for a node on a TX2.
 
-On a simulated GPU the times are simulated. The estimate is for a Jetson TX2: kernels, plus the
-bytes copied at COPY_RATE, plus ARM_SLOWDOWN times the node's host time on x86, with no overlap.
-The host time has two parts. That inside `Matcher.match`, with CuPy's launches but without the
-copies and waits, is measured here. The rest is node_speed.py's `outside_matching_ms`.
+On a simulated GPU the kernels' times are simulated, and the wall clock's mean nothing. The estimate
+is the kernels, plus the bytes copied at COPY_RATE, plus ARM_SLOWDOWN times the node's host time on
+x86, with no overlap. The host time has two parts. That inside `Matcher.match`, without the upload
+and the waits, is measured here. The rest is node_speed.py's `outside_matching_ms`.
 """
 
 import argparse
@@ -11,13 +11,14 @@ import statistics
 import time
 from collections import Counter
 from functools import partial
-from typing import Any, Callable, Dict, List, Tuple
+from typing import Any, Callable, Dict, List, Sequence, Tuple
 from unittest import mock
 
 import cupy
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.backends.cuda import device
+from stereo_conf_node.backends.cuda.graph import Node
 from stereo_conf_node.cli.options import NODE_SETTINGS, add_settings, given_settings
 from stereo_conf_node.presentation.text_table import as_text
 from stereo_conf_node.runtime.memory import keep_freed_memory
@@ -26,11 +27,11 @@ from stereo_conf_node.simulation import Sensor, furnished_room
 COPY_RATE = 3e9  # bytes a second
 ARM_SLOWDOWN = 6
 ROOM = 1003
-TIMED_FRAMES = 9
+SETTLING_FRAMES = 5  # the first ones allocate, and establish the camera's alignment
 
 
 class ClockedDevice(device.CupyDevice):
-    """Notes the CPU time of copying and waiting, in which a simulated GPU also does its work."""
+    """Notes the CPU time of uploading and waiting, in which a simulated GPU also does its work."""
 
     elsewhere = 0.0
 
@@ -47,23 +48,23 @@ class ClockedDevice(device.CupyDevice):
 
 
 class WatchedDevice(device.CupyDevice):
+    """Launches a graph's kernels one by one, between events, and counts the bytes copied."""
+
     def __init__(self) -> None:
         super().__init__()
         self.launches: List[Tuple[str, Any, Any]] = []
         self.copied = 0
 
-    def compile(self, source: str) -> Dict[str, Any]:
-        return {name: self._timed(name, one) for name, one in super().compile(source).items()}
+    def capture(self, nodes: Sequence[Node]) -> Callable[[], None]:
+        def launch_each() -> None:
+            for node in nodes:
+                before, after = cupy.cuda.Event(), cupy.cuda.Event()
+                before.record(self._stream)
+                self.launch(node.launch)
+                after.record(self._stream)
+                self.launches.append((node.launch.kernel, before, after))
 
-    def _timed(self, name: str, kernel: Any) -> Any:
-        def launch(*arguments: Any) -> None:
-            before, after = cupy.cuda.Event(), cupy.cuda.Event()
-            before.record()
-            kernel(*arguments)
-            after.record()
-            self.launches.append((name, before, after))
-
-        return launch
+        return launch_each
 
     def upload(self, buffer: Any, host: Any) -> None:
         self.copied += host.nbytes
@@ -75,45 +76,63 @@ class WatchedDevice(device.CupyDevice):
         return host
 
 
-def framer(gpu: device.CupyDevice, options: argparse.Namespace) -> Callable[[], Any]:
-    """Returns what matches a steady frame: the first also allocates, and checks the camera."""
+def steady_match(
+    gpu: device.CupyDevice, options: argparse.Namespace, on_device: bool = False
+) -> Callable[[], Any]:
     sensor = Sensor(*options.size)
     frame = sensor.capture(furnished_room(ROOM))
     with mock.patch.object(device, "CupyDevice", lambda: gpu):
         matcher = Matcher(**{**given_settings(options), "backend": "cuda"})
-    match = partial(matcher.match, frame.left, frame.right, sensor.camera, options.outputs)
-    match()
+    pair = [cupy.asarray(image) if on_device else image for image in (frame.left, frame.right)]
+    match = partial(matcher.match, *pair, sensor.camera, options.outputs, on_device=on_device)
+    for _ in range(SETTLING_FRAMES):
+        match()
     return match
 
 
 def matching_host_ms(options: argparse.Namespace) -> float:
-    gpu, seconds = ClockedDevice(), []
-    match = framer(gpu, options)
-    for _ in range(TIMED_FRAMES):
-        gpu.elsewhere, started = 0.0, time.thread_time()
+    """The mean, as the alignment tracker works in batches of frames."""
+    gpu = ClockedDevice()
+    match = steady_match(gpu, options)
+    gpu.elsewhere, started = 0.0, time.thread_time()
+    for _ in range(options.frames):
         match()
-        seconds.append(time.thread_time() - started - gpu.elsewhere)
-    return 1000 * statistics.median(seconds)
+    return 1000 * (time.thread_time() - started - gpu.elsewhere) / options.frames
+
+
+def wall_clock_ms(options: argparse.Namespace, on_device: bool) -> float:
+    match, seconds = steady_match(device.CupyDevice(), options, on_device), []
+    for _ in range(options.frames):
+        started = time.perf_counter()
+        match()
+        seconds.append(time.perf_counter() - started)
+    return 1000 * statistics.mean(seconds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, nargs=2, default=(848, 480), metavar=("W", "H"))
-    parser.add_argument("--outputs", nargs="+", default=["parallax", "confidence", "points"])
-    parser.add_argument("--outside-ms", type=float, help="node_speed.py's outside_matching_ms")
+    add = parser.add_argument
+    add("--size", type=int, nargs=2, default=(848, 480), metavar=("W", "H"))
+    add("--outputs", nargs="+", default=["parallax", "confidence", "points"])
+    add("--frames", type=int, default=400, help="to time on the host; a simulator needs fewer")
+    add("--wall-clock", action="store_true", help="time whole frames too, for a real GPU")
+    add("--outside-ms", type=float, help="node_speed.py's outside_matching_ms")
     add_settings(parser, NODE_SETTINGS)
     options = parser.parse_args()
 
     keep_freed_memory()  # as the node does
     gpu = WatchedDevice()
-    match = framer(gpu, options)
+    match = steady_match(gpu, options)
     gpu.launches, gpu.copied = [], 0
     match()
     times: Dict[str, float] = Counter()
     for name, before, after in gpu.launches:
         times[name] += cupy.cuda.get_elapsed_time(before, after)
     times["all kernels"] = sum(times.values())
-    print(f"{gpu.name}: {len(gpu.launches)} launches, {gpu.copied / 1e6:.2f} MB copied")
+    print(f"{gpu.name}: {len(gpu.launches)} kernels, {gpu.copied / 1e6:.2f} MB copied")
+    if options.wall_clock:
+        times["frame, host to host"] = wall_clock_ms(options, on_device=False)
+        times["frame, on the device"] = wall_clock_ms(options, on_device=True)
     if options.outside_ms:
         times["x86 host, in matching"] = matching_host_ms(options)
         times["x86 host, in all"] = times["x86 host, in matching"] + options.outside_ms

@@ -1,12 +1,12 @@
 """The node over DDS on loopback: delivery, latency, start-up, and its own CPU time a frame.
 
-It runs the CPU back end. For a GPU's whole node, give `outside_matching_ms` to gpu_speed.py.
+For the estimate of a whole node on a TX2, give `outside_matching_ms` to gpu_speed.py.
 """
 
 import argparse
 import subprocess
 import time
-from typing import Any, Dict, List, NamedTuple, Sequence
+from typing import Any, Dict, List, Sequence
 
 import numpy as np
 
@@ -40,31 +40,28 @@ main()
 for mark in marks:
     print(*mark)
 """
-
-
-class Load(NamedTuple):
-    topics: Sequence[str]  # the first is the one that is timed
-    parameters: Dict[str, Any]
-
-
-LOADS = {
-    "map_points": Load(["map_points"], {}),
-    "three outputs": Load(["points2", "disparity", "confidence"], {}),
+LOADS = {  # the first topic is the one that is timed
+    "map_points": ["map_points"],
+    "three outputs": ["points2", "disparity", "confidence"],
 }
 
 
 def measure(
-    pairs: Sequence[Any], load: Load, rate: float, seconds: float, environment: Dict[str, str]
+    pairs: Sequence[Any],
+    topics: Sequence[str],
+    rate: float,
+    options: argparse.Namespace,
+    environment: Dict[str, str],
 ) -> Dict[str, Any]:
     latencies: List[float] = []
-    timed, *others = load.topics
+    timed, *others = topics
     with Rig() as rig:
         rig.listen(timed, lambda cloud: latencies.append(time.time() - stamp_of(cloud) / 1e9))
         for topic in others:
             rig.listen(topic, lambda _: None)
         launched = time.monotonic()
         rig.launch(
-            {"backend": "cpu", "threads": 1, **load.parameters},
+            {"backend": options.backend, "threads": 1},
             program=["-c", TIMED_NODE],
             env=environment,
             stdout=subprocess.PIPE,
@@ -77,7 +74,7 @@ def measure(
         rig.stream(pairs, SENSOR.camera, rate, WARM_UP)
         rig.spin(0.3)
         latencies.clear()
-        count = int(rate * seconds)
+        count = int(rate * options.seconds)
         rig.stream(pairs, SENSOR.camera, rate, count)
         rig.spin(0.2)
         rig.process.terminate()
@@ -97,14 +94,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--rates", type=float, nargs="+", default=[30, 60], help="in Hz")
+    parser.add_argument("--backend", choices=["cpu", "cuda"], default="cpu")
     options, room = parser.parse_args(), furnished_room(1003)
     captures = [SENSOR.capture(room, pose) for pose in tour(8)]
     pairs = [(capture.left, capture.right) for capture in captures]
-    Matcher(backend="cpu").warm_up()
+    Matcher(backend=options.backend).warm_up()
     environment = start_private_ros()
     table = {
-        f"{name}, {rate:g} Hz": measure(pairs, load, rate, options.seconds, environment)
-        for name, load in LOADS.items()
+        f"{name}, {rate:g} Hz": measure(pairs, topics, rate, options, environment)
+        for name, topics in LOADS.items()
         for rate in options.rates
     }
     print(as_text(table))

@@ -7,10 +7,10 @@ from typing import Any, Dict, List
 import numpy as np
 
 from stereo_conf_node import Matcher
-from stereo_conf_node.evaluation.training import NEAR_TOLERANCE
 from stereo_conf_node.simulation import Frame, Kind, Pose, Room, Sensor, furnished_room, wall
 
 FIRST_SEED = 1000
+NEAR_TOLERANCE = 0.02  # of the disparity, beyond the full-size search
 SEEN_POINTS = 10  # trusted, correct points that make an obstacle seen
 IN_VIEW_PIXELS = 40
 FILTERS: Dict[str, Dict[str, Any]] = {

@@ -12,15 +12,6 @@ typedef long long i64;
 
 constexpr u32 ALL_LANES = 0xffffffffu;
 
-// The pairs of slots that a cell can point at, rounded up to an even number.
-constexpr int PAIRS = (CANDIDATES + 3) / 4 * 2;
-
-// The volume holds a pair of 16-bit candidates in a word, and a cell's curve in whole slices.
-constexpr int SLICE_PAIRS = SLICE / 2, CURVE_PAIRS = SLICES * SLICE_PAIRS;
-static_assert(MAX_AGGREGATED_COST < NO_COST && NO_COST == 0xffff, "a cost fits a half");
-
-static_assert(CANDIDATES <= KEY_SCALE, "a candidate fits below a key's cost");
-
 // The gradient of a slot that lies off the image.
 constexpr int OFF_IMAGE = 0x7fff;
 
@@ -37,6 +28,17 @@ INLINE u32 half_of(u32 word) {
 template <Half HALF = LOW>
 INLINE u32 pack_halves(u32 low, u32 high) {
   return __byte_perm(low, high, HALF == HIGH ? 0x7632 : 0x5410);
+}
+
+// The lowest byte of each.
+INLINE u32 pack_bytes(u32 one, u32 two, u32 three, u32 four) {
+  return __byte_perm(__byte_perm(one, two, 0x40), __byte_perm(three, four, 0x40), 0x5410);
+}
+
+// Four features, which must not be negative. Larger ones saturate.
+INLINE u32 group_of(int one, int two, int three, int four) {
+  return pack_bytes(min(one, MAX_ACTIVATION), min(two, MAX_ACTIVATION), min(three, MAX_ACTIVATION),
+                    min(four, MAX_ACTIVATION));
 }
 
 // A 16-bit half of a, times one of b, plus c. Pascal has no 32-bit multiplier: this is one of
@@ -96,43 +98,11 @@ INLINE T* bytes_on(T* pointer, u32 bytes) {
   return (T*)((char*)pointer + bytes);
 }
 
-struct Frame {
-  int height, width, rows, columns, slots;
-  int volume_pitch;  // words in a row of the volume, which holds whole tiles
-  int cell_pitch;    // the plane of Cells has a MARGIN all round
-  int strip_rows, strip_columns;
-
-  INLINE Frame(int height, int width)
-      : height(height), width(width), rows((height + 1) / 2), columns((width + 1) / 2),
-        slots(2 * (columns + PAIRS + 1)),
-        volume_pitch((columns + TILE - 1) / TILE * TILE * CURVE_PAIRS),
-        cell_pitch(columns + 2 * MARGIN), strip_rows(u32(rows + STRIP_ROWS - 1) / STRIP_ROWS),
-        strip_columns(u32(columns + STRIP_CELLS - 1) / STRIP_CELLS) {}
-
-  // Descriptors also exist for VERTICAL_REACH rows above and below the frame. The right image
-  // has one at every slot; the left image's follow, one for every cell.
-  INLINE int right_descriptor(int row, int slot) const {
-    return (row + VERTICAL_REACH) * slots + slot;
-  }
-
-  INLINE int left_descriptor(int row, int column) const {
-    const int first = right_descriptor(rows + VERTICAL_REACH, 0);
-    return first + (row + VERTICAL_REACH) * (slots / 2) + column;
-  }
-
-  INLINE int nearest_cell(int row, int column) const {
-    return mad16(min(max(row, 0), rows - 1), columns, min(max(column, 0), columns - 1));
-  }
-};
-
-struct __align__(16) Peak {
-  u32 key;
-  u16 second;  // the lower cost two candidates away; any lower one further off is a dip
-  u16 rival;   // the lowest sub-pixel floor of the dips that are not next to the winner
-  u16 below, above;
-};
-
-#define CUE_LEVEL(cue, value) (mad16(min(int(value), FULL_##cue), 0xffff / FULL_##cue) >> CUE_SHIFT)
+// Of one cell at one disparity: the Hamming distance of the census, and the gradients' difference.
+INLINE int match_cost(u64 word, int gradient, u64 other_word, int other_gradient) {
+  const int step = min(int(__sad(gradient, other_gradient, 0)), MAX_GRADIENT_COST);
+  return mad16(min(__popcll(word ^ other_word), MAX_BITS), COST_PER_BIT, step);
+}
 
 INLINE int rounded_shift(int value, int bits) { return (value + (1 << (bits - 1))) >> bits; }
 

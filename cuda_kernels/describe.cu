@@ -53,17 +53,12 @@ INLINE short gradient_of(u32 slopes, bool on_image) {
 
 KERNEL(DESCRIBE_THREADS)
 describe(const u8* __restrict__ images, u64* __restrict__ words, short* __restrict__ gradients,
-         u8* __restrict__ greys, u32* __restrict__ tallies, int height, int width,
-         int max_disparity) {
+         u8* __restrict__ greys, int height, int width, int max_disparity) {
   __shared__ Columns columns;
   const Frame frame(height, width);
   const int t = threadIdx.x, slot = int(blockIdx.x) * DESCRIBE_SLOTS + t - DESCRIBE_HALO;
   const int first_row = int(blockIdx.y) * DESCRIBE_ROWS - VERTICAL_REACH;
   const int right_x = slot - max_disparity;
-
-  // As the search's first kernel, this one also clears what later ones accumulate into.
-  if (blockIdx.x + blockIdx.y == 0)
-    for (int i = t; i < TALLY_HISTOGRAM + RANKS; i += DESCRIBE_THREADS) tallies[i] = 0;
 
   const u32 left_column = min(max(slot, 0), width - 1);
   const u32 right_column = height * width + min(max(right_x, 0), width - 1);

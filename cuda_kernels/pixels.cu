@@ -1,5 +1,33 @@
 // From cells back to pixels. One thread a cell, whose nine grades serve its four pixels.
 
+// A pixel among its four closest cells: its own, the one beside it, the one above or below, and
+// the corner.
+struct Follower {
+  Grade chosen;
+  int mismatch;  // in grey, with the handicap
+  int pull = 0;  // towards the cells that agree, in shares of a cell step
+
+  INLINE Follower(const Grade (&closest)[4], int grey)
+      : chosen(closest[0]), mismatch(__sad(closest[0].grey(), grey, 0)) {
+    const int handicaps[] = {0, SIDE_HANDICAP, SIDE_HANDICAP, CORNER_HANDICAP};
+    const int shares[] = {OWN_SHARE, SIDE_SHARE, SIDE_SHARE, CORNER_SHARE};
+#pragma unroll
+    for (int i = 1; i < 4; ++i) {
+      const int step = __sad(closest[i].grey(), grey, 0), challenge = step ? step + handicaps[i] : 0;
+      if (challenge < mismatch) mismatch = challenge, chosen = closest[i];
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int difference = closest[i].disparity() - chosen.disparity();
+      if (u32(difference + BLEND_TOLERANCE) <= 2 * BLEND_TOLERANCE) pull += shares[i] * difference;
+    }
+  }
+
+  INLINE int steps() const {
+    return (chosen.disparity() << PIXEL_SHIFT) + rounded_shift(pull, SHARE_SHIFT - PIXEL_SHIFT);
+  }
+};
+
 // What the cloud needs of a pixel.
 struct Mark {
   using Steps = Field<0, 23>;
@@ -8,18 +36,14 @@ struct Mark {
 };
 
 struct Trust {
-  u32 cut, spared_cut;
+  u32 cut;
   int farthest, nearest, min_disparity, width;
-
-  INLINE Trust(u32 cut, u32 spared_rank, int farthest, int nearest, int min_disparity, int width)
-      : cut(cut), spared_cut(min(cut, spared_rank)), farthest(farthest), nearest(nearest),
-        min_disparity(min_disparity), width(width) {}
 
   // A pixel in column x, with this grade and a disparity of so many pixel steps.
   INLINE bool admits(const Grade& grade, int steps, int x) const {
     const int right_x = x - min_disparity - u32(steps) / PIXEL_STEPS;  // rounded up
-    return grade.rank() >= (Grade::Spared::of(grade.answer) ? spared_cut : cut) &&
-           steps >= farthest && steps <= nearest && right_x > 0 && right_x < width;
+    return grade.rank() >= cut && steps >= farthest && steps <= nearest && right_x > 0 &&
+           right_x < width;
   }
 };
 
@@ -36,11 +60,11 @@ KERNEL(TILE_THREADS)
 expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* summary,
        float* __restrict__ disparities, u8* __restrict__ confidences, u8* __restrict__ trusteds,
        float* __restrict__ depths, float* __restrict__ parallaxes, u32* __restrict__ marks,
-       int height, int width, int min_disparity, int spared_rank, int farthest, int nearest,
+       int height, int width, int min_disparity, int farthest, int nearest,
        int cloud_step, float focal_baseline, float cx_offset, int wanted) {
   const Frame frame(height, width);
   const int row = blockIdx.y * TILE_ROWS + threadIdx.y, column = blockIdx.x * WARP + threadIdx.x;
-  const Trust trust(summary[SUMMARY_CUT], spared_rank, farthest, nearest, min_disparity, width);
+  const Trust trust = {summary[SUMMARY_CUT], farthest, nearest, min_disparity, width};
   Grade around[3][3];
 #pragma unroll
   for (int i = 0; i < 9; ++i)
@@ -59,7 +83,7 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* sum
       const Follower pixel({around[1][1], around[1][2 * across], around[2 * down][1],
                             around[2 * down][2 * across]},
                            images[index]);
-      const int steps = pixel.disparity<PIXEL_SHIFT>(), confidence = pixel.chosen.confidence();
+      const int steps = pixel.steps(), confidence = pixel.chosen.confidence();
       const bool trusted = trust.admits(pixel.chosen, steps, x);
       const bool is_point =
           trusted && (cloud_step == 1 || (x % cloud_step == 0 && y % cloud_step == 0));

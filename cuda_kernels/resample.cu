@@ -91,8 +91,7 @@ struct __align__(16) Spans {
 // Takes the answer from each cell that lies, or whose match lies, outside the view.
 // One thread a cell.
 KERNEL(TILE_THREADS)
-confine(const Spans* __restrict__ spans, Grade* grades, u32* tallies, int height, int width,
-        int min_disparity) {
+confine(const Spans* __restrict__ spans, Grade* grades, int height, int width, int min_disparity) {
   const Frame frame(height, width);
   const int row = blockIdx.y * TILE_ROWS + threadIdx.y, column = blockIdx.x * 32 + threadIdx.x;
   if (row >= frame.rows || column >= frame.columns) return;
@@ -104,9 +103,5 @@ confine(const Spans* __restrict__ spans, Grade* grades, u32* tallies, int height
     const int match = min(max(right_x >> 1, 0), frame.columns - 1);
     if (match >= span.right_first && match < span.right_stop) return;
   }
-  const u32 rank = grade.rank();
-  grade = {(grade.answer & ~Grade::Rank::MASK) | Grade::Rank::put(rank % DITHERS),
-           grade.looks & ~Grade::Confidence::MASK};
-  atomicAdd(tallies + TALLY_HISTOGRAM + rank, ~0u);
-  atomicAdd(tallies + TALLY_HISTOGRAM + rank % DITHERS, 1u);
+  grade.looks &= ~Grade::Confidence::MASK;
 }

@@ -34,13 +34,12 @@ INLINE void add_to_bin(Bin* bins, u32* occupied, u32 index, const Bin& sums) {
 KERNEL(TILE_THREADS)
 fill_bins(const Grade* __restrict__ grades, const u32* __restrict__ summary,
           const u8* __restrict__ slice_of, const DepthSlice* __restrict__ slices, Bin* bins,
-          u32* occupied, int height, int width, int min_disparity, int spared_rank, int farthest,
-          int nearest) {
+          u32* occupied, int height, int width, int min_disparity, int farthest, int nearest) {
   const Frame frame(height, width);
   const int first_row = (blockIdx.y * TILE_ROWS + threadIdx.y) * FILL_ROWS;
   const int column = blockIdx.x * WARP + threadIdx.x;
   if (first_row >= frame.rows || column >= frame.columns) return;
-  const Trust trust(summary[SUMMARY_CUT], spared_rank, farthest, nearest, min_disparity, width);
+  const Trust trust = {summary[SUMMARY_CUT], farthest, nearest, min_disparity, width};
 
   // Looked up ahead, so that the loads overlap.
   Grade cells[FILL_ROWS];

@@ -17,8 +17,8 @@ import numpy as np
 
 from .alignment import Alignment
 from .backends import require_numba, start_engine
-from .backends.engine import Engine, Grid, Program, Projection, Selection, Staged, Warp
-from .backends.tables import probability_of, smoothing_weights
+from .backends.engine import Engine, Grid, Model, Program, Projection, Selection, Staged, Warp
+from .backends.tables import smoothing_weights
 from .camera import Camera
 from .errors import InputError
 from .geometry.lenses import Lenses
@@ -27,10 +27,10 @@ from .geometry.row_fit import Matched
 from .geometry.views import View, possible_views, warp_for
 from .images import grey_pair, on_host
 from .map_grid import grid_for
-from .model import Model, load_model
+from .model import load_model
 from .refusal import blind_ahead
 from .result import Result, refused, wanted_outputs
-from .selection import projection_for, selection_for
+from .selection import cut_confidence, projection_for, selection_for
 from .settings import RULES, Settings, checked_settings
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Matcher:
                 reason="",
                 quality=emitted.quality,
                 trusted_share=emitted.trusted_count / (geometry.height * geometry.width),
-                cut_confidence=probability_of(emitted.cut),
+                cut_confidence=cut_confidence(emitted.cut, settings),
                 row_error=status.row_error,
                 warning=status.warning,
                 rectified=view.is_raw,
@@ -139,7 +139,7 @@ def _stages(engine: Engine, images: Any, warp: Any, request: _Request) -> Staged
     """The pipeline. On a GPU this is called once, and its launches are repeated for each frame."""
     if warp:
         images = engine.resample(images, warp)
-    grades, *_ = grade_scales(engine, images)
+    grades = engine.grade(search_pyramid(engine, images))
     if warp:
         grades = engine.confine(grades, warp)
     probes = engine.probe(grades)
@@ -148,17 +148,13 @@ def _stages(engine: Engine, images: Any, warp: Any, request: _Request) -> Staged
     return Staged(engine.emit(cut, request.projection, request.wanted), probes, map_points)
 
 
-def grade_scales(engine: Engine, images: Any) -> List[Any]:
-    """Match at each scale, and fuse each into the next finer one. The full size comes first."""
+def search_pyramid(engine: Engine, images: Any) -> List[Any]:
+    """The matches at each scale, from the full size on."""
     scales = [engine.search(images)]  # the longest stage starts first, and runs beside the others
     while len(scales) < engine.program.scales:
         images = engine.shrink(images)
         scales.append(engine.search(images))
-    grades, coarser = [], None
-    for matches in reversed(scales):
-        coarser = engine.grade(matches, coarser)
-        grades.append(coarser)
-    return grades[::-1]
+    return scales
 
 
 def _names(outputs: Optional[Iterable[str]]) -> Optional[FrozenSet[str]]:
@@ -186,11 +182,9 @@ def program_for(settings: Settings, model: Optional[Model] = None) -> Program:
     return Program(
         settings.min_disparity,
         settings.num_disparities,
+        settings.scales,
         smoothing_weights(),
-        model.cue_pairs,
-        model.dense_logits(settings.scales),
-        model.fusion_pairs,
-        model.dense_heads(settings.scales),
+        model,
     )
 
 

@@ -1,14 +1,16 @@
 """Relabels the cells by Potts graph cuts on their aggregated costs."""
 
-from typing import AbstractSet, Optional, Tuple
+from typing import AbstractSet, Sequence, Tuple
 
 import numpy as np
 
 from . import potts
 from .backends import constants as c
-from .backends.cpu.buffers import MARGIN
+from .backends.cpu.buffers import MARGIN, ROW_MARGIN
 from .backends.cpu.engine import VolumeEngine
-from .backends.cpu.grading import Cut, Grades
+from .backends.cpu.evidence import DISPARITY
+from .backends.cpu.grading import Grades
+from .backends.cpu.quantile import Cut
 from .backends.cpu.search import Matches
 from .backends.engine import Outputs, Program, Projection
 from .backends.tables import LEVEL_CONFIDENCE, LEVEL_PROBABILITIES
@@ -18,6 +20,7 @@ from .settings import Settings
 # moves by one, and where it moves further.
 STEP_CORRECTNESS = 0.67
 JUMP_CORRECTNESS = 0.32
+_SAME_ANSWER = 96  # cell steps
 
 
 def relabel(volume: np.ndarray, settings: Settings) -> Tuple[potts.Labelling, np.ndarray]:
@@ -34,18 +37,18 @@ class RefiningEngine(VolumeEngine):
         super().__init__(program, settings.threads)
         self._settings = settings
 
-    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
-        grades, geometry = super().grade(matches, coarser), matches.images.geometry
-        if geometry.scale > 0:
-            return grades
-        labelling, moves = relabel(matches.volume, self._settings)
-        # The labels are about the full-size search, and say nothing of another scale's answer.
-        answers = matches.plane(matches.cells.smoothed).astype(np.uint16).astype(int)
-        is_own = np.abs(answers - grades.findings.own[:, : geometry.columns]) <= c.SAME_ANSWER
-        self._certified = labelling.certified & is_own
-        _overrule(matches, labelling.labels, np.where(is_own, moves, 0))
-        ranks = matches.plane(matches.cells.rank)
-        return grades._replace(histogram=np.bincount(ranks.ravel(), minlength=c.RANKS))
+    def grade(self, scales: Sequence[Matches]) -> Grades:
+        grades = super().grade(scales)
+        labelling, moves = relabel(grades.matches.volume, self._settings)
+        matches, searched = grades.matches, grades.network.answers["search0"]
+        own = matches.plane(searched[ROW_MARGIN:, DISPARITY])
+        labelled = (matches.images.geometry.candidates - 1 - labelling.labels) * c.CELL_STEPS
+        is_own, is_step = _agree(matches, own), moves == 1
+        # The labels know only the full-size search, so a likely answer from elsewhere stands.
+        is_open = is_own | (matches.plane(matches.cells.level) <= c.EVEN_LEVEL)
+        _overrule(matches, labelled, is_open & (moves > 0), is_own & is_step)
+        self._certified = labelling.certified & _agree(matches, labelled)
+        return grades
 
     def emit(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
         outputs = super().emit(cut, projection, wanted - {"certified"})
@@ -56,27 +59,31 @@ class RefiningEngine(VolumeEngine):
         return outputs
 
 
-def _overrule(matches: Matches, labels: np.ndarray, moves: np.ndarray) -> None:
-    """Give each cell whose label has moved that label's disparity, and the rank it deserves."""
-    geometry, cells, changed = matches.images.geometry, matches.cells, moves > 0
-    smoothed, ranks = matches.plane(cells.smoothed), matches.plane(cells.rank)
-    labels, is_step = labels[changed], moves[changed] == 1
-    centre, half = (geometry.candidates - 1 - labels) * c.CELL_STEPS, c.CELL_STEPS // 2
-    nearest = np.clip(smoothed[changed], centre - half, centre + half)
-    smoothed[changed] = np.where(is_step, nearest, centre)
+def _agree(matches: Matches, disparities: np.ndarray) -> np.ndarray:
+    answers = matches.plane(matches.cells.answer).astype(np.uint16).astype(int)
+    return np.abs(answers - disparities) <= _SAME_ANSWER
 
-    own, dither = np.divmod(ranks[changed], c.DITHERS)
+
+def _overrule(
+    matches: Matches, labelled: np.ndarray, changed: np.ndarray, is_step: np.ndarray
+) -> None:
+    """Give each changed cell its label's disparity, and the grades that it deserves."""
+    geometry, cells = matches.images.geometry, matches.cells
+    answers, centre, is_step = matches.plane(cells.answer), labelled[changed], is_step[changed]
+    nearest = np.clip(answers[changed], centre - c.CELL_STEPS // 2, centre + c.CELL_STEPS // 2)
+    answers[changed] = np.where(is_step, nearest, centre)
+
     step_level, jump_level = np.searchsorted(
         LEVEL_PROBABILITIES, [STEP_CORRECTNESS, JUMP_CORRECTNESS]
     )
-    levels = np.where(is_step, np.minimum(own, step_level), jump_level)
-    levels = np.where(own <= c.BLANK_LEVEL, own, levels)
-    right_x = 2 * np.nonzero(changed)[1] + labels - geometry.max_disparity
-    levels[(right_x < 0) | (right_x >= geometry.width)] = 0
-    ranks[changed] = levels * c.DITHERS + dither
-    matches.plane(cells.confidence)[changed] = LEVEL_CONFIDENCE[levels]
-    matches.plane(cells.spared)[changed] = False
+    right_x = 2 * np.nonzero(changed)[1] - centre // c.CELL_STEPS - geometry.min_disparity
+    on_image = (right_x >= 0) & (right_x < geometry.width)
+    for scores in matches.plane(cells.level), matches.plane(cells.keep):
+        own = scores[changed]
+        deserved = np.where(is_step, np.minimum(own, step_level), jump_level)
+        scores[changed] = deserved * (on_image & (own > 0))  # a zero is a hard fact
+    matches.plane(cells.confidence)[changed] = LEVEL_CONFIDENCE[matches.plane(cells.level)[changed]]
 
     last = MARGIN + geometry.columns - 1
-    for plane in (cells.smoothed, cells.rank, cells.confidence, cells.spared):
+    for plane in (cells.answer, cells.confidence):
         plane[:, [MARGIN - 1, last + 1]] = plane[:, [MARGIN, last]]

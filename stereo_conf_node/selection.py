@@ -8,11 +8,11 @@ import numpy as np
 
 from .backends import constants as c
 from .backends.engine import NO_PROJECTION, Projection, Selection
-from .backends.tables import LEVEL_CONFIDENCE
+from .backends.tables import LEVEL_CONFIDENCE, LEVEL_PROBABILITIES
 from .camera import Camera
 from .settings import Settings
 
-NOTHING = Selection(c.RANKS, c.RANKS, keep=0, spared=c.RANKS, farthest=0, nearest=0, cloud_step=1)
+NOTHING = Selection(c.LEVELS, c.LEVELS, keep=0, farthest=0, nearest=0, cloud_step=1)
 MIN_PARALLAX = 1.0  # pixels: with less, a point may lie at infinity
 _MAX_STEPS = 2**30
 
@@ -22,16 +22,10 @@ def selection_for(settings: Settings, camera: Optional[Camera]) -> Selection:
     farthest, nearest = _steps_in_range(settings, camera)
     if farthest > nearest:
         return NOTHING
-    floor = _lowest_rank(settings.min_confidence)
-    sure = spared = c.RANKS
-    if settings.sure_confidence < 1:
-        sure = _lowest_rank(settings.sure_confidence)
-        spared = sure - c.SPARED_LEVELS * c.DITHERS
     return Selection(
-        floor=floor,
-        ceiling=max(floor, sure),
+        floor=_lowest_level(settings.min_confidence),
+        sure=_lowest_level(settings.sure_confidence) if settings.sure_confidence < 1 else c.LEVELS,
         keep=round(settings.keep_fraction * 0x10000),
-        spared=max(floor, spared),
         farthest=farthest,
         nearest=nearest,
         cloud_step=settings.cloud_step,
@@ -46,10 +40,15 @@ def projection_for(camera: Optional[Camera], shape: Tuple[int, int]) -> Projecti
     return Projection(np.float32(camera.fx * camera.baseline), np.float32(camera.cx_offset), rays)
 
 
-def _lowest_rank(probability: float) -> int:
-    """Blank cells stay out even at a probability of 0."""
-    level = int(np.searchsorted(LEVEL_CONFIDENCE, 255 * probability))
-    return max(level, c.BLANK_LEVEL + 1) * c.DITHERS
+def cut_confidence(cut: int, settings: Settings) -> float:
+    """An ordinary point's confidence at that rank, within the two settings that bound the cut."""
+    probability = float(LEVEL_PROBABILITIES[min(cut // c.DITHERS + c.SLIP_LEVELS, c.LEVELS - 1)])
+    return max(min(probability, settings.sure_confidence), settings.min_confidence)
+
+
+def _lowest_level(probability: float) -> int:
+    """Level 0 is no answer, which stays out even at a probability of 0."""
+    return max(int(np.searchsorted(LEVEL_CONFIDENCE, 255 * probability)), 1)
 
 
 def _steps_in_range(settings: Settings, camera: Optional[Camera]) -> Tuple[int, int]:

@@ -8,6 +8,7 @@ from support.pairs import ROOT
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.backends.cuda import device
+from stereo_conf_node.cli import main
 
 
 @pytest.fixture
@@ -37,6 +38,19 @@ def make_matcher(request):
         return Matcher(backend="cuda", **settings)
 
     return make
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs `stereo-conf` in an empty folder, and gives its error or else all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, status=0):
+        assert main(list(map(str, arguments))) == status
+        captured = capsys.readouterr()
+        return captured.err.splitlines()[-1] if status == 1 else captured.out + captured.err
+
+    return command
 
 
 @pytest.fixture(scope="session")

@@ -130,6 +130,25 @@ def test_images_that_the_callers_stream_is_still_writing(cupy, version, convert)
 
 
 @pytest.mark.gpu
+def test_tensors_that_pytorchs_stream_is_still_writing(cupy):
+    torch = pytest.importorskip("torch")
+    if not torch.version.cuda:
+        pytest.skip("this PyTorch was built without CUDA")
+    matcher, sources = Matcher(), [torch.from_numpy(image).cuda() for image in PLANE]
+    expected = matcher.match(*PLANE, CAMERA)
+    images = [torch.zeros_like(source.T.contiguous()).T for source in sources]
+    busy = torch.ones(4096, 4096, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for image, source in zip(images, sources):
+            busy = busy @ busy  # holds the copy back
+            image.copy_(source)
+        result = matcher.match(*images, CAMERA, on_device=True)
+    depth = torch.as_tensor(result.depth, device="cuda")
+    np.testing.assert_array_equal(depth.cpu().numpy(), expected.depth)
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize(("pair", "usable"), [(PLANE, True), (NOISE, False)])
 def test_results_on_the_device_outlive_the_next_call(cupy, pair, usable):
     matcher = Matcher()

@@ -10,47 +10,15 @@ import cv2
 import numpy as np
 import pytest
 from support import pairs
+from support.commands import SENSOR, write_scene
 
 from stereo_conf_node import Matcher
-from stereo_conf_node.cli import main
 from stereo_conf_node.evaluation.scenes import read_scenes
-from stereo_conf_node.simulation import Pose, Sensor, furnished_room, wall
+from stereo_conf_node.model import BUILT_IN
+from stereo_conf_node.simulation import Pose, furnished_room, wall
 
 pytest.importorskip("numba")
-SENSOR = Sensor(320, 200)
 LENS = ["--focal", SENSOR.camera.fx, "--baseline", 0.05]
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments, status=0):
-        assert main(list(map(str, arguments))) == status
-        captured = capsys.readouterr()
-        return captured.err.splitlines()[-1] if status else captured.out + captured.err
-
-    return command
-
-
-def write_scene(folder, seed=0, layout="ours", byte_order="<"):
-    left, right, truth, _ = SENSOR.capture(furnished_room(500 + seed), seed=seed)
-    truth = np.rint(truth * 256) / 256
-    truth[:10] = 0
-    folder.mkdir(parents=True)
-    if layout == "ours":
-        files = {"left.png": left, "right.png": right, "disp.png": (truth * 256).astype("u2")}
-        (folder / "scene.json").write_text('{"ndisp": 32}')
-    else:
-        files = {"im0.png": np.dstack([left] * 3), "im1.png": np.dstack([right] * 3)}
-        scale = "-0.003922" if byte_order == "<" else "1.0"
-        rows = np.where(truth > 0, truth, np.inf)[::-1].astype(f"{byte_order}f4")
-        (folder / "disp0GT.pfm").write_bytes(f"Pf\n320 200\n{scale}\n".encode() + rows.tobytes())
-        ndisp = 320 if layout == "eth3d" else 32
-        (folder / "calib.txt").write_text(f"cam0=[1 0 2; 0 1 3; 0 0 1]\r\nndisp={ndisp}\r\n")
-    for name, image in files.items():
-        cv2.imwrite(str(folder / name), image)
-    return folder
 
 
 def test_match_writes_what_the_library_gives(run, tmp_path):
@@ -165,17 +133,23 @@ def test_evaluate_a_wall(run, tmp_path):
     assert "show only the wall" in run("evaluate", "--wall", "wall", *LENS, status=1)
 
 
-def test_fit_gives_a_usable_model_and_reports_each_scene(run, tmp_path):
-    for seed in range(2):
-        write_scene(tmp_path / "set" / f"room{seed}", seed)
-    output = run("fit", "set", "--simulated", 1)
-    assert re.search(r"room0 +0\.0.*\nroom1 +0\.0", output) and "Warning: the cue" in output
-    frame = SENSOR.capture(furnished_room(900))
-    result = Matcher(confidence_model="confidence_model.json").match(frame.left, frame.right)
-    wrong = np.abs(result.disparity - frame.disparity) > 1
-    best = result.confidence >= np.median(result.confidence)
-    assert result.trusted.mean() > 0.5 and wrong[best].mean() < wrong.mean() / 3
-    assert "exists" in run("fit", "set", status=1)
+def test_fit_checks_its_arguments_and_says_how_to_install_pytorch(run, tmp_path, monkeypatch):
+    for name in ("fitting", "checkpoint"):
+        monkeypatch.delitem(sys.modules, f"stereo_conf_node.training.{name}", raising=False)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    write_scene(tmp_path / "room")
+    (tmp_path / "taken").touch()
+    for arguments, message in [
+        ([], "give a FOLDER"),
+        (["room", "-o", "taken"], "taken exists"),
+        (["room", "-o", "taken/model.json"], "cannot write taken/model.json"),
+        (["room", "--leave-out", "hall"], "no scene 'hall' to leave out: choose from ['room']"),
+        (["room", "--leave-out", "room"], "keep at least one"),
+        (["--from", BUILT_IN], "its format is 3"),
+        (["--from", "taken"], "cannot migrate taken"),
+        (["room"], 'needs torch: run `pip install ".[fit]"`'),
+    ]:
+        assert message in run("fit", *arguments, status=1)
 
 
 def test_the_articles_model():

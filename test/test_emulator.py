@@ -19,7 +19,7 @@ KERNEL(64) fill(int* out, int count) { for (int i = 0; i < count; ++i) out[i] = 
 
 def run(device, kernel, *scalars):
     out = device.allocate(256)
-    device.compile(SOURCE, ["racy", "diverged", "fill"])
+    device.compile({SOURCE: ["racy", "diverged", "fill"]})
     device.launch(Launch(kernel, (1,), (64,), (out, *scalars), set(), set()))
     result = device.download(out, (64,), np.int32)
     device.wait()

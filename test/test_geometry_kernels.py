@@ -5,43 +5,27 @@ import pytest
 from support import cameras, geometry_oracle, pairs, stages
 
 from stereo_conf_node import Camera, Matcher
-from stereo_conf_node.backends import constants as c
 from stereo_conf_node.backends.engine import NO_PROJECTION, Staged
 from stereo_conf_node.geometry.misalignment import Misalignment
 from stereo_conf_node.geometry.views import View, warp_for
 from stereo_conf_node.selection import NOTHING
 
 
-def fetched(engine, images, grades):
-    """The pixels, and each cell's disparity, rank and confidence."""
-    geometry = images.geometry
-    if engine.name == "cpu":
-        cells, plane = grades.matches.cells, grades.matches.plane
-        disparity, rank = plane(cells.smoothed).astype(int) & 0xFFFF, plane(cells.rank).astype(int)
-        pixels = images.pixels[..., : geometry.width].copy()
-        return pixels, disparity, rank, plane(cells.confidence).astype(int)
-    pixels = stages.download(engine, images.pixels, (2, geometry.height, geometry.width), np.uint8)
-    records = stages.download(engine, grades.records, (geometry.rows, geometry.columns))
-    cells = stages.fields(records, stages.GRADE)
-    return pixels, cells["smoothed"], cells["rank"], cells["confidence"]
-
-
 def check(engine, pair, warp):
     with engine.frame(pair[0].shape) as geometry:
         loaded_warp = engine.load_warp(geometry, warp)
         images = engine.resample(engine.load(geometry, *pair), loaded_warp)
-        grades = engine.grade(engine.search(images), None)
-        pixels, disparity, rank, confidence = fetched(engine, images, grades)
+        grades = engine.grade([engine.search(images)])
+        pixels, before = stages.pixels(engine, images), stages.grades(engine, grades)
         grades = engine.confine(grades, loaded_warp)
         emitted = engine.emit(engine.select(grades, NOTHING), NO_PROJECTION, set())
         probes = engine.collect(Staged(emitted, engine.probe(grades))).probes
-        _, _, confined, _ = fetched(engine, images, grades)
-        histogram = stages.histogram(engine, grades)
+        confined = stages.grades(engine, grades)["confidence"]
 
+    disparity, confidence = before["answer"], before["confidence"]
     np.testing.assert_array_equal(pixels, geometry_oracle.resample(pair, warp))
     seen = geometry_oracle.in_view(geometry, disparity, warp.spans)
-    np.testing.assert_array_equal(confined, np.where(seen, rank, rank % c.DITHERS))
-    np.testing.assert_array_equal(histogram, np.bincount(confined.ravel(), None, c.RANKS))
+    np.testing.assert_array_equal(confined, confidence * seen)
     expected = geometry_oracle.probes(geometry, pixels, disparity, confidence * seen)
     np.testing.assert_array_equal(probes, expected)
     return seen, probes

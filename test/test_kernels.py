@@ -8,14 +8,12 @@ import pytest
 from support import oracle, pairs, stages, thin_oracle
 
 from stereo_conf_node import Camera, Matcher
-from stereo_conf_node.backends.constants import DITHERS
-from stereo_conf_node.backends.cues import FIRST_FUSION_CUE, Cue, Head
-from stereo_conf_node.backends.engine import Staged
-from stereo_conf_node.backends.tables import LEVEL_CONFIDENCE
+from stereo_conf_node.backends.engine import Matrix, Staged
+from stereo_conf_node.backends.network import matrix_shapes
 from stereo_conf_node.evaluation.tracing import Trace
 from stereo_conf_node.map_grid import grid_for
-from stereo_conf_node.matcher import grade_scales
-from stereo_conf_node.model import ALL_CASES, Model
+from stereo_conf_node.matcher import search_pyramid
+from stereo_conf_node.model import to_json
 from stereo_conf_node.selection import projection_for, selection_for
 from stereo_conf_node.simulation import Sensor, furnished_room
 
@@ -40,13 +38,14 @@ def check(matcher, left, right, camera=CAMERA):
     program = matcher.engine.program
     grid = grid_for(camera, left.shape, program.min_disparity, matcher.settings.voxel_size)
     expected = oracle.match(left, right, program, selection, projection)
-    graded, width = expected["scales"][-1]["grade"], left.shape[1]
+    graded, width = expected["grades"], left.shape[1]
     expected["map_points"], bins = thin_oracle.thin(
         graded, width, expected["cut"], selection, program, grid, projection
     )
     trace = Trace(matcher)
     with trace.frame(left.shape) as geometry:
-        grades, *_ = grade_scales(trace, trace.load(geometry, left, right))
+        scales = search_pyramid(trace, trace.load(geometry, left, right))
+        grades = trace.grade(scales)
         cut = trace.select(grades, selection)
         thinned = trace.thin(cut, grid, projection)
         emitted = trace.emit(cut, projection, set(EMITTED))
@@ -54,17 +53,17 @@ def check(matcher, left, right, camera=CAMERA):
     share = emitted.trusted_count / left.size
     result = SimpleNamespace(trusted_share=share, bins=bins, **emitted.arrays)
 
-    found = stages.found_by(trace, matcher.engine)
-    assert len(found) == len(expected["scales"]) == matcher.settings.scales
-    for at_scale, wanted in zip(found, expected["scales"]):
-        for stage, arrays in at_scale.items():
-            for name, actual in arrays.items():
-                where = f"{stage} gives {name}, at the size {actual.shape}"
-                np.testing.assert_array_equal(actual, wanted[stage][name], where)
+    engine = matcher.engine
+    assert len(scales) == len(expected["scales"]) == matcher.settings.scales
+    for scale, (matches, wanted) in enumerate(zip(scales, expected["scales"])):
+        np.testing.assert_array_equal(stages.pixels(engine, matches.images), wanted["pair"])
+        for name, actual in stages.cells(engine, matches).items():
+            np.testing.assert_array_equal(actual, wanted["cells"][name], f"{name} at scale {scale}")
+    for name, actual in stages.grades(engine, grades).items():
+        np.testing.assert_array_equal(actual, graded[name], f"the grader's {name}")
     assert_same_bytes(result, expected)
     assert result.trusted_share == expected["trusted"].mean()
-    likely = LEVEL_CONFIDENCE[graded["rank"] // DITHERS] / 255
-    assert emitted.quality == pytest.approx(np.mean(likely * (likely > 0.51)))
+    assert emitted.quality == pytest.approx(expected["quality"])
     return result
 
 
@@ -89,20 +88,14 @@ def test_awkward_sizes_and_ranges(make_matcher, seed, height, width, count, lowe
 
 
 @pytest.mark.parametrize(("scales", "lowest"), [(1, 0), (2, -3), (3, 5)])
-def test_every_cue_and_head_counts(make_matcher, tmp_path, scales, lowest):
-    """Random tables over all of the cues, so that no wrong level can hide."""
-    random, knots = np.random.RandomState(0), [0, 7, 16, 31]
-    own, fused = (np.arange(0, end + end % 2) % end for end in (FIRST_FUSION_CUE, len(Cue)))
-    logits, *heads = random.randint(
-        -250, 300, (1 + len(ALL_CASES), len(Head), len(Cue) // 2 + 1, 4, 4)
-    )
-    fusion = {case: values[:, : len(fused) // 2] for case, values in zip(ALL_CASES, heads)}
-    own_tables = logits[:, : len(own) // 2]
-    safeties = {case: own_tables[1 + case.scale] for case in ALL_CASES}
-    model = Model(
-        knots, own.reshape(-1, 2), own_tables[0], safeties, knots, fused.reshape(-1, 2), fusion
-    )
-    (tmp_path / "model.json").write_text(model.to_json())
+def test_every_feature_and_tap_counts(make_matcher, tmp_path, scales, lowest):
+    """Random weights, so that no wrong input can hide behind a small one."""
+    random, model = np.random.RandomState(0), {}
+    for name, (outputs, inputs) in matrix_shapes().items():
+        weights = np.rint(random.normal(0, 70 / inputs**0.5, (outputs, inputs))).astype(int)
+        weights[0, :2] = 127, -127
+        model[name] = Matrix(weights, 64 * 56 - 52 * weights.sum(axis=1))
+    (tmp_path / "model.json").write_text(to_json(model))
     matcher = make_matcher(
         scales,
         scales=scales,

@@ -1,6 +1,8 @@
 """The library's public behaviour, on every back end where it can differ."""
 
 import json
+import re
+import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,8 +11,9 @@ import pytest
 from support import pairs
 
 from stereo_conf_node import BackendError, Camera, InputError, Matcher
-from stereo_conf_node.backends.cues import Cue
-from stereo_conf_node.model import BUILT_IN, load_model
+from stereo_conf_node.backends import constants as c
+from stereo_conf_node.backends.network import LAYERS
+from stereo_conf_node.model import BUILT_IN, load_model, to_json
 
 CAMERA = Camera(200.0, 200.0, 79.5, 29.5, 0.05)
 PLANE = pairs.noisy(pairs.shifted(60, 160, 10))
@@ -121,38 +124,35 @@ def test_bad_input_names_the_value(emulate, arguments, message):
         Matcher().match(*arguments)
 
 
-def test_a_users_model_of_format_1_is_used(make_matcher, tmp_path):
-    table = {"cues": ["ratio", "mid_support"], "logits": [[512, 512], [512, 512]]}
+def test_a_users_model_is_used(make_matcher, tmp_path):
+    document = json.loads(to_json(load_model()))
+    head = document["layers"][LAYERS[-1].decides.name]
+    head["weights"] = np.zeros_like(head["weights"]).tolist()
+    head["biases"] = [c.HEAD_ZERO << c.WEIGHT_SHIFT] * len(head["biases"])
     file = tmp_path / "model.json"
-    file.write_text(json.dumps({"format": 1, "knots": [0, 31], "tables": [table]}), "utf-8-sig")
+    file.write_text(json.dumps(document), "utf-8-sig")
     confidence = make_matcher(confidence_model=file).match(*PLANE).confidence
-    assert np.median(confidence) == round(255 / (1 + np.exp(-2)))
+    logit = (c.HEAD_ZERO - c.EVEN_LEVEL) / c.LOGIT_STEPS
+    assert np.median(confidence) == round(255 / (1 + np.exp(-logit)))
 
 
-def test_every_cue_earns_its_time():
-    """The first release's models may need a cue that today's does not."""
-    models = load_model(), load_model(str(pairs.ROOT / "test/data/model_format_1.json"))
-    used = {cue for model in models for cue in (*model.cue_pairs.flat, *model.fusion_pairs.flat)}
-    assert not [cue.name for cue in Cue if cue not in used]
-
-
-def test_a_model_that_the_first_release_fitted_works_at_every_scale(make_matcher):
-    matcher = make_matcher(confidence_model=pairs.ROOT / "test/data/model_format_1.json")
-    for disparity in (10, 90):
-        result = matcher.match(*pairs.noisy(pairs.shifted(80, 300, disparity)))
-        assert result.trusted[:, disparity + 10 :].mean() > 0.8
-        assert np.abs(result.disparity[result.trusted] - disparity).max() < 2
+@pytest.mark.parametrize("old_format", [1, 2])
+def test_an_old_model_names_the_command_that_migrates_it(old_format):
+    name = f"model_format_{old_format}"
+    file = pairs.ROOT / f"test/data/{name}.json"
+    command = f"`stereo-conf fit --from {shlex.quote(str(file))} -o {name}_format_3.json`"
+    with pytest.raises(InputError, match=re.escape(command)):
+        Matcher(confidence_model=file)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 2', '"format": 3', "its format is 3"),
-        ('"half_alone"', '"halve"', "name 'half_alone'"),
-        ('"ratio"', '"gap"', "only a fusion table can use gap"),
-        ('"ratio"', '"colour"', "name 'COLOUR'"),
-        ("[0, 2, 5,", "[0, 5,", "a logit for each pair"),
-        ("]}\n", "", "Expecting"),
+        ('"format": 3', '"format": 4', "its format is 4"),
+        ('"encode1"', '"encore"', "name 'encode1'"),
+        ('"biases":[', '"biases":[0,', "a table of the shape"),
+        ("],[", "e9],[", "whole numbers within 127"),
+        ("}}\n", "", "Expecting"),
     ],
 )
 def test_a_broken_model_is_named(tmp_path, old, new, message):

@@ -14,7 +14,8 @@ COUNTS = [8, 37, 64, 65, 128, 129, 145, 192, 256]
 @pytest.mark.parametrize("count", COUNTS)
 def test_sm_62_limits(count):
     plan = pascal.Plan(count)
-    kernels = pascal.build_for_tx2(plan.source)
+    stages, network = map(pascal.build_for_tx2, plan.sources)
+    kernels = {**stages, **network}
     assert set(kernels) == set(plan.threads)
     for name, kernel in kernels.items():
         threads = plan.threads[name]
@@ -28,5 +29,6 @@ def test_sm_62_limits(count):
 def test_a_current_nvrtc(count, architecture):
     library = pascal.wheel_file("cuda_nvrtc/lib/libnvrtc.so.12")
     plan = pascal.Plan(count)
-    ptx = pascal.nvrtc(library, plan.source, architecture)
-    assert ptx.count(b".entry") == len(plan.threads) and b"fma" not in ptx
+    stages, network = (pascal.nvrtc(library, source, architecture) for source in plan.sources)
+    assert (stages + network).count(b".entry") == len(plan.threads)
+    assert b"fma" not in stages  # it would round otherwise than the CPU; the network's are exact

@@ -48,17 +48,23 @@ def test_keep_fraction_and_the_reported_cut(match):
     eligible = match(min_confidence=0.55)
     result = match(min_confidence=0.55, keep_fraction=0.4, sure_confidence=1)
     assert result.trusted.sum() / eligible.trusted.sum() == pytest.approx(0.4, abs=0.05)
-    dropped = result.confidence[eligible.trusted & ~result.trusted]
-    assert dropped.max() / 255 == pytest.approx(result.cut_confidence, abs=0.01)
+    kept, dropped = (result.confidence[eligible.trusted & (result.trusted == b)] for b in (1, 0))
+    assert np.median(dropped) < 255 * result.cut_confidence <= np.median(kept) + 1
     assert result.trusted_share == result.trusted.mean()
 
 
 def test_sure_confidence(match):
     result, sure = match(keep_fraction=0, sure_confidence=0.9), match(min_confidence=0.9)
-    spared = result.confidence[result.trusted & ~sure.trusted] / 255
-    assert result.trusted[sure.trusted].all() and (spared > 0.57).all()  # a sixth of the odds
-    assert len(spared) < 0.1 * sure.trusted.sum()
+    assert sure.trusted.any() and result.trusted[sure.trusted].all()
+    assert result.trusted.sum() < 1.1 * sure.trusted.sum() < match().trusted.sum()
     assert not match(keep_fraction=0, sure_confidence=1).trusted.any()
+
+
+def test_a_thin_thing_is_sure_at_a_lower_confidence(make_matcher):
+    pole = pairs.with_panel(pairs.shifted(100, 160, 6), pairs.texture(90, 5, 1), 5, 81, 14)
+    result = make_matcher(keep_fraction=0, sure_confidence=0.9).match(*pairs.noisy(pole, 20))
+    spared = result.trusted & (result.confidence < 0.85 * 255)
+    assert spared[5:95, 81:86].sum() > max(20, spared.sum() / 2)
 
 
 def test_min_quality(match):
@@ -87,5 +93,5 @@ def test_each_scale_doubles_the_reach(make_matcher, scales, reached):
     for disparity in (12, 24, 48, 70):
         result = matcher.match(*pairs.noisy(pairs.shifted(96, 240, disparity)))
         assert (np.abs(result.disparity[result.trusted] - disparity) < 2).all()
-        found += [disparity] if result.trusted[:, disparity:].mean() > 0.3 else []
+        found += [disparity] if result.trusted[:, disparity:].mean() > 0.7 else []
     assert found == reached and matcher.settings.max_disparity == 15 * 2 ** (scales - 1)

@@ -7,7 +7,7 @@ import pytest
 from stereo_conf_node import InputError
 from stereo_conf_node.formats.calibration_files import read_calibrations
 from stereo_conf_node.formats.parameter_files import check_sizes, read_parameter_file
-from stereo_conf_node.model import BUILT_IN, load_model
+from stereo_conf_node.model import BUILT_IN, load_model, to_json
 
 YAML_READERS = [lambda file: read_calibrations(str(file), str(file)), read_parameter_file]
 READERS = [
@@ -35,7 +35,7 @@ def test_a_file_past_the_limit_is_refused(tmp_path, read, megabytes):
 def test_files_at_the_limit_are_read(tmp_path):
     file = tmp_path / "padded"
     file.write_text(BUILT_IN.read_text().ljust(8 * 10**6))
-    assert load_model(str(file)).to_json() == load_model().to_json()
+    assert to_json(load_model(str(file))) == to_json(load_model())
     file.write_text("/**: {ros__parameters: {scales: 2}}\n#".ljust(10**6))
     assert read_parameter_file(file) == {"scales": 2}
 

@@ -16,11 +16,9 @@ pytest.importorskip("numba")
 PLANE = pairs.noisy(pairs.shifted(120, 160, 10))
 ONE_KERNEL = """
 import numpy as np
-from stereo_conf_node.backends.cpu.confidence import find_cut
-from stereo_conf_node.backends.engine import Selection
-rest = [0] * (len(Selection._fields) - 3)
-print(find_cut(np.ones(4096, np.int64), Selection(0, 4096, 0x8000, *rest)))
-print(sum(find_cut.stats.cache_hits.values()))
+from stereo_conf_node.backends.cpu.quantile import _find_cut
+print(_find_cut(np.ones(4096, np.int32), 0xC000))
+print(sum(_find_cut.stats.cache_hits.values()))
 """
 SHORT_OF_MEMORY = """
 import resource, numpy as np
@@ -75,7 +73,12 @@ def test_a_damaged_cache_is_rebuilt(tmp_path, suffix, length):
     cut_and_cache_hits()
     (file,) = tmp_path.rglob(f"*.{suffix}")
     file.write_bytes(file.read_bytes()[:length])
-    assert [cut_and_cache_hits(), cut_and_cache_hits()] == [["2048", "0"], ["2048", "1"]]
+    assert [cut_and_cache_hits(), cut_and_cache_hits()] == [["1036", "0"], ["1036", "1"]]
+
+
+def test_only_the_first_start_says_that_it_is_compiling(tmp_path):
+    first, second = (python(ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)).stderr for _ in range(2))
+    assert "compiling the CPU kernels" in first and not second
 
 
 def test_nowhere_to_cache_only_costs_time():
@@ -85,7 +88,7 @@ def test_nowhere_to_cache_only_costs_time():
         NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator",
         NUMBA_CACHE_DIR="/dev/null/cache",
     )
-    assert done.stdout.split() == ["2048", "0"] and done.stderr.count("set NUMBA_CACHE_DIR") == 1
+    assert done.stdout.split() == ["1036", "0"] and done.stderr.count("set NUMBA_CACHE_DIR") == 1
 
 
 def test_running_out_of_memory_is_explained_and_survived():

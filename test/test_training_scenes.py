@@ -46,6 +46,16 @@ def best_offset(left, right, truth, offsets):
     return min(offsets, key=mismatch)
 
 
+def test_a_stretched_render_has_few_different_rows_and_keeps_each_with_its_truth():
+    original = rendered("layered")
+    tall = augmentation.stretched(original, np.random.RandomState(0))
+    rows = [
+        {(*map(bytes, r.pair[:, y]), bytes(row)) for y, row in enumerate(r.truth)}
+        for r in (tall, original)
+    ]
+    assert tall.truth.shape == original.truth.shape and len(rows[0]) <= 13 and rows[0] <= rows[1]
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_truth_warps_the_right_image_onto_the_left(kind):
     _, pair, stored, _ = rendered(kind)

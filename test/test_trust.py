@@ -30,17 +30,12 @@ def test_a_wall_is_within_one_percent(distance):
 
 
 @pytest.mark.parametrize("value", [0, 128, 255])
-@pytest.mark.parametrize("settings", [{}, dict(min_confidence=0, keep_fraction=1)])
-def test_the_inside_of_a_flat_patch_is_never_trusted(value, settings):
-    result = match(pairs.with_panel(BACKGROUND, np.full((81, 110), value), 51, 151, 20), **settings)
-    assert result.usable and not result.trusted[71:112, 171:241].any()
-
-
-@pytest.mark.parametrize("value", [0, 255])
-def test_a_flat_patch_clears_nothing_behind_it(value):
-    result = match(pairs.with_panel(BACKGROUND, np.full((61, 90), value), 51, 151, 20))
-    patch = np.s_[53:110, 153:239]  # without the cells that straddle its edge
-    assert not (result.trusted[patch] & (result.disparity[patch] < 17)).any()
+def test_a_flat_patch_is_never_trusted_up_to_its_rim(value):
+    pair = pairs.with_panel(BACKGROUND, np.full((61, 90), value), 51, 151, 20)
+    result, everything = match(pair), match(pair, min_confidence=0, keep_fraction=1)
+    patch, inside = np.s_[52:111, 152:240], np.s_[55:108, 155:237]
+    assert result.usable and not result.trusted[patch].any()
+    assert everything.trusted[patch].mean() < 0.005 and not everything.trusted[inside].any()
 
 
 def test_a_saturated_pole_is_kept_and_its_byte_tells_the_truth():
@@ -75,7 +70,7 @@ def test_a_near_object_is_found_or_a_hole_and_never_far(disparity, scales):
     inside = np.s_[66:174, 208:342]
     trusted, error = result.trusted[inside], np.abs(result.disparity[inside] - disparity)
     assert result.usable and not (trusted & (error > 0.03 * disparity)).any()
-    assert trusted.mean() > 0.4 if scales == 3 else not trusted.any()
+    assert trusted.mean() > 0.7 if scales == 3 else not trusted.any()
 
 
 def test_something_still_nearer_shows_as_a_blind_patch_ahead():
@@ -84,8 +79,9 @@ def test_something_still_nearer_shows_as_a_blind_patch_ahead():
     assert result.usable and result.blind_ahead > 0.4 and match(room).blind_ahead == 0
 
 
-def test_a_floor_is_followed_beyond_the_full_size_search():
-    frame = SENSOR.capture(Room([FLOOR, *wall(3).boxes]), Pose((0, -0.17, 0), pitch=0.3))
+@pytest.mark.parametrize(("height", "pitch"), [(0.12, 0.1), (0.17, 0.3)])
+def test_a_floor_is_followed_beyond_the_full_size_search(height, pitch):
+    frame = SENSOR.capture(Room([FLOOR, *wall(3).boxes]), Pose((0, -height, 0), pitch=pitch))
     result, near = match(frame), frame.disparity > 65
     wrong = np.abs(result.disparity - frame.disparity) > 0.05 * frame.disparity
     assert near.mean() > 0.2 and result.trusted[near].mean() > 0.5
@@ -93,7 +89,7 @@ def test_a_floor_is_followed_beyond_the_full_size_search():
     assert match(frame, scales=1).trusted[near].mean() < 0.001
 
 
-@pytest.mark.parametrize("hazard", ["stripes", "ribs", "tiles"])
+@pytest.mark.parametrize("hazard", ["stripes", "ribs", "tiles", "blinds"])
 @pytest.mark.parametrize("seed", range(9000, 9004))
 def test_a_repeating_pattern_gives_the_right_depth_or_a_hole(hazard, seed):
     frame, kinds = shoot(hazard, seed, lit=seed % 2 == 0)
@@ -110,10 +106,33 @@ def test_a_thin_thing_is_not_given_its_backgrounds_depth(hazard, kind, seed):
     assert (result.trusted & (result.disparity < frame.disparity - 3))[kinds == kind].mean() < 0.05
 
 
+@pytest.mark.parametrize(
+    ("hazard", "kind", "lit", "least_found", "most_wrong"),
+    [
+        ("legs", Kind.LEG, True, 0.75, 0.005),
+        ("legs", Kind.LEG, False, 0.6, 0.005),
+        ("railings", Kind.REPETITIVE, True, 0.6, 0.05),
+        ("plain_paint", Kind.FURNITURE, False, 0.5, 0.001),
+        ("tiles", Kind.FLOOR, True, 0.4, 0.001),
+        ("tiles", Kind.FLOOR, False, 0.0, 0.001),
+    ],
+)
+def test_thin_plain_and_tiled_things_get_no_worse(hazard, kind, lit, least_found, most_wrong):
+    """The limits lie a little beyond what the built-in model gives, so a weaker model fails."""
+    found, wrong = [], []
+    for seed in range(9100, 9103):
+        frame, kinds = shoot(hazard, seed, lit)
+        result, tolerance = match(frame), np.maximum(3, 0.05 * frame.disparity)
+        is_off = np.abs(result.disparity - frame.disparity) > tolerance
+        found.append((result.trusted & ~is_off)[kinds == kind].mean())
+        wrong.append((result.trusted & is_off)[kinds == kind].mean())
+    assert np.mean(found) >= least_found and max(wrong) <= most_wrong
+
+
 def test_the_smaller_scales_see_plain_paint():
     frame = Sensor(projector=0).capture(wall(1.9, grain=0.015)._replace(daylight=160))
     result = match(frame)
-    assert result.trusted_share > max(0.5, 1.5 * match(frame, scales=1).trusted_share)
+    assert result.trusted_share > max(0.5, 2 * match(frame, scales=1).trusted_share)
     assert (np.abs(result.disparity - frame.disparity)[result.trusted] > 1).mean() < 0.1
 
 

@@ -95,16 +95,12 @@ MAX_BOOST = 8 << SHRINK_SHIFT  # eight grey levels
 
 # A cell's flags.
 REVERSE_FAILED = 1
-AT_NEAR_END = 2
-CAPPED = 4  # the reverse match failed, or the winner is at an end of the range
-UNANSWERED = 8
-FLAT = 16
+OUTBID = 2  # another surface has a stronger claim on its right pixels
+FLAT = 4  # none of its pixels has a brighter neighbour
 
 # A cell's record. Costs drop the vertical filters' gain, and are then those of one cell.
 COST_SHIFT = 8
 RATIO_SCALE = 128  # a peak ratio of one: the winner costs nothing
-MAX_STRENGTH = 63
-STRONG = 16  # cells of this strength measure the frame's noise
 MAX_RESIDUAL = 63
 TEXTURE_SHIFT = 3  # a ramp of one grey level a pixel then has a texture of 3
 MAX_TEXTURE = 31
@@ -125,90 +121,46 @@ PERIODIC_SCALE = 200  # of a strip that repeats exactly, and of one whose detail
 DETAIL_ROWS = 2  # a cell's detail is its grey less that of the cell so far above
 DETAIL_NOISE = 4  # keeps a strip with next to no detail away from both ends of the scale
 
-# Two cells agree within a pixel, plus what a slanted surface adds for each cell between them.
-SLANT_ACROSS = 13
-SLANT_DOWN = 28
-FLOOR_LEAN = 12  # the vertical allowance is centred on this slope, as floors come nearer downwards
-LIKENESS_SHIFT = 4
-LIKENESS_RANGE = 1 << LIKENESS_SHIFT  # grey levels
+# The network; see network.py. A layer's output is (weights . inputs + bias) >> WEIGHT_SHIFT,
+# clamped to an activation.
+GROUP = 4  # channels in a word
+MAX_ACTIVATION = 127
+MAX_WEIGHT = 127
+MAX_BIAS = 1 << 21  # every sum then stays exact in a float32
+WEIGHT_SHIFT = 6
+EVIDENCE_GROUPS, CANDIDATE_GROUPS = 8, 6  # of features
+NEAR_REACH, FAR_REACH = 3, 7  # cells; the evidence looks so far each way, and at its neighbours
+MAX_RAW_COST = 112  # as a feature; MAX_ACTIVATION means that the match is off the image
+BEYOND_ZERO = 16  # pixels
 
-# The spacing, in cells, of the 5x5 grids that cues are summed over.
-GRID_CELLS = 25
-MID_STRIDE = 2
-FAR_STRIDE = 5
-WIDE_STRIDE = 12
-LINE_REACH = 6  # samples each way along a row or a column
-SIDE_REACH = 3  # of those, for the cue TEXTURE_SIDE
-RIDGE_NEAR, RIDGE_FAR = 3, 6  # two looks to each side, as one may fall in the ridge's shadow
+# The search's answer becomes about the mean of six opposite pairs of cells around it, of those
+# that are in line with it. The limits are in cell steps.
+SMOOTHING_GAIN, SMOOTHING_SHIFT = 5, 6
+MAX_BEND, MAX_RISE = 96, 320
 
-# A disparity becomes about the mean of those around it that agree: NEAR_GAIN / 2**GAIN_SHIFT is
-# near 1/9, for its neighbours. A blunt minimum is noisy, and takes MID_GAIN (1/25) of the mid grid.
-NEAR_GAIN = 14
-MID_GAIN = 5
-GAIN_SHIFT = 7
-BLUNT = 6  # a level of the cue SHARPNESS
-MAX_BEND = 96  # cell steps by which two opposite cells may fail to be in line with their centre
+# A head's outputs. The level and the keep score are the best candidate's score, plus their own
+# output less HEAD_ZERO.
+CHOICES = 5
+HEAD_SCORES, HEAD_SHARES, HEAD_LEVEL, HEAD_KEEP = 0, CHOICES, 2 * CHOICES, 2 * CHOICES + 1
+HEAD_GROUPS = 3
+HEAD_ZERO = 64
 
-# A cue's level is its value x (65535 // its full scale) >> CUE_SHIFT.
-CUE_BITS = 5
-CUE_LEVELS = 1 << CUE_BITS
-CUE_SHIFT = 16 - CUE_BITS
-# Cues that can be negative start this far up their scale.
-RIDGE_ZERO = CELL_STEPS
-TEXTURE_SIDE_ZERO = 18
-TWIN_MARGIN_ZERO = 400
-ALIAS_RISK_ZERO = 100
-NEARER_ZERO = 6 * CELL_STEPS
-BEYOND_ZERO = 4  # pixels
-VOTE_ZERO = 24
-LEVEL_CUE_ZERO = 24  # a probability of 0.03
-FRAME_SHARE_SCALE = 256
-TWIN_GAIN, TWIN_GAIN_SHIFT = 11, 3  # near 25/18: nine strips' costs against half of 25 cells'
-ROW_GAIN_SHIFT = 2  # near 6/25: the other way, against three strips'
-# The cue FLAW's levels, which lie on the model's knots.
-FLAW_BLANK, FLAW_CAPPED, FLAW_UNANSWERED = 2, 5, 9
-
-# The model's tables add up to a logit in 1/LOGIT_STEPS, which falls into a level. Level 0
-# means no answer. A rank is a level with a dither below it, which spreads ties over the image.
-LOGIT_STEPS = 256
-LOGIT_SHIFT = 4
-MAX_LOGIT = 4096  # beyond every level; it leaves room in 16 bits for the fusion's correction
-HEAD_ZERO = 0x8000  # logits are stored above this, so that those of an entry add up in one word
-LEVELS = 256
-EVEN_LEVEL = 80  # a probability of one half, and the highest rank of an unproven answer
-BLANK_LEVEL = 1  # the rank of a flat patch, which no setting trusts
+# A level is a logit, in 1/LOGIT_STEPS from EVEN_LEVEL; 0 means no answer. The keep score is a
+# level too: above EVEN_LEVEL, keeping the point is expected to do more good than harm.
+LEVELS = MAX_ACTIVATION + 1
+LOGIT_STEPS = 8
+EVEN_LEVEL = 48
+# An ordinary point's keep score lies this far below its level, as a small error costs three times
+# what a hole does. A higher one, as on a thin thing, makes a point sure sooner.
+SLIP_LEVELS = 9
+PROVEN_LEVEL = EVEN_LEVEL - 4  # with a lower keep score, an answer counts as an even chance at most
+FAR_END = CELL_STEPS // 2  # a smaller answer rounds to the lowest disparity that is searched
+# A rank is a keep score with a dither below it, which spreads ties over the image. Ranks below
+# DITHERS are never trusted, and those from SURE_RANK on always are.
 DITHERS = 16
 DITHER_ACROSS, DITHER_DOWN = 7, 11  # odd and unlike, so that neighbours get distant dithers
-RANKS = LEVELS * DITHERS
-
-# Fusion: a cell keeps its own answer, or inherits the next coarser scale's.
-SAME_ANSWER = 96  # cell steps
-SILENT_VOTE = 8  # an answer whose level, as a cue, is no higher says nothing about the other
-INHERIT_MARGIN = 8  # levels: of two answers that are about as likely, the finer is more exact
-# An answer's safety is the level of its being no ghost; see evaluation/training.py.
-PROVEN_SAFETY = 92  # 0.68
-# Shrinking loses the detail that tells a pattern's aliases apart, so there inheriting needs more.
-PERIODIC = 26  # a level of the cue ANY_PERIODICITY
-PERIODIC_SAFETY = 124  # 0.94
-# A cell's hint to the next finer scale: where three cues' levels and a flag lie in its 16 bits.
-# An unsound answer is blank or capped, and stays out of the cloud when it is inherited.
-HINT_LEVEL, HINT_SAFETY, HINT_PERIODICITY, HINT_UNSOUND = range(0, 4 * CUE_BITS, CUE_BITS)
-# Ridges are spared, as are plain or near surfaces that a coarser scale answered: `sure_confidence`
-# asks less of them. A ridge's few cells cannot show as much safety, and its background often wins
-# their reverse match. So it is proven by less, and outside a pattern needs no proof.
-# These limits are levels of the cues that they name.
-SPARED_RIDGE = 13  # RIDGE: about 2 px nearer than both sides
-RIDGE_TEXTURE = 2  # ROW_TEXTURE: with no edge to see, a ridge is a speck of noise
-SINGLE_RIDGE = 20  # ANY_PERIODICITY: from here on, it may be one of a pattern's aliases
-RIDGE_SUPPORT = 1  # MID_SUPPORT
-LONE_RIDGE_SUPPORT = 4  # with no coarser answer, it may be a speck on something too near
-PLAIN_TEXTURE = 1  # MID_TEXTURE
-PLAIN_LEVEL = 14  # COARSE_LEVEL: chance matches in noise stay below it
-IN_RANGE = 1  # BEYOND: nearer than that, no full-size answer could object
-# And these are levels of a probability.
-PLAIN_CONFIDENCE = 93  # 0.69
-RIDGE_SAFETY, NEAR_SAFETY = 66, 126  # 0.3 and 0.95
-SPARED_LEVELS = 30  # about a sixth of the odds
+SURE_RANK = LEVELS * DITHERS
+RANKS = 2 * SURE_RANK
 
 # A pixel follows the nearest in grey of its four closest cells, plus these handicaps. The
 # very same grey has none, so that a flat patch keeps all of its pixels.
@@ -230,9 +182,3 @@ COUNT_BITS = 12
 MAX_BINS = 1 << 21  # of 16 bytes
 MAP_POINTS = 10000
 NEAR_POINTS = 7000  # of too many points, these nearest stay, and the rest are thinned evenly
-
-# Sums over a frame, followed by the histogram of ranks.
-TALLY_STRONG = 0
-TALLY_STRONG_COST = 1
-TALLY_NEAR_END = 2
-TALLY_HISTOGRAM = 3

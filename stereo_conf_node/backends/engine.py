@@ -10,15 +10,17 @@ from typing import (
     Dict,
     Generic,
     Iterator,
+    List,
     NamedTuple,
     Optional,
+    Sequence,
     Tuple,
     TypeVar,
 )
 
 import numpy as np
 
-from .constants import MESH_STEP, PATCH_HEIGHT, PATCH_WIDTH, PROBE_SIDE
+from .constants import MAX_SCALES, MESH_STEP, PATCH_HEIGHT, PATCH_WIDTH, PROBE_SIDE
 
 # What the stages hand to each other. Each back end has its own types, in its own memory.
 Images = TypeVar("Images")
@@ -46,20 +48,22 @@ IMAGE_TYPES: Dict[str, np.dtype] = {
 }
 
 
+class Matrix(NamedTuple):
+    weights: np.ndarray  # int8 (outputs, inputs)
+    biases: np.ndarray  # int32
+
+
+Model = Dict[str, Matrix]  # by the names in network.matrix_shapes
+
+
 class Program(NamedTuple):
     """What stays the same for all of an engine's frames."""
 
     min_disparity: int
     num_disparities: int
+    scales: int
     weights: np.ndarray  # see tables.smoothing_weights
-    cue_pairs: np.ndarray  # int32 (tables, 2): the cues that index each table
-    logits: np.ndarray  # as `heads`, with only the first two
-    fusion_pairs: np.ndarray
-    heads: np.ndarray  # uint16 (scales, tables, CUE_LEVELS * CUE_LEVELS, Head); see HEAD_ZERO
-
-    @property
-    def scales(self) -> int:
-        return len(self.heads)
+    model: Model
 
 
 class Geometry(NamedTuple):
@@ -89,6 +93,14 @@ def halved(geometry: Geometry) -> Geometry:
     """The next coarser scale. Its pixels are this one's cells, and its search starts no further."""
     shape, min_disparity = (geometry.rows, geometry.columns), blocks(geometry.min_disparity, 2)
     return geometry_of(shape, min_disparity, geometry.candidates, geometry.scale + 1)
+
+
+def pyramid(geometry: Geometry) -> List[Geometry]:
+    """Every scale of the network, which has one more than can be searched."""
+    geometries = [geometry]
+    for _ in range(MAX_SCALES):
+        geometries.append(halved(geometries[-1]))
+    return geometries
 
 
 class Warp(NamedTuple):
@@ -127,10 +139,9 @@ def probe_zones(geometry: Geometry) -> Tuple[int, int]:
 class Selection(NamedTuple):
     """Which points to trust, in the kernels' units."""
 
-    floor: int  # ranks below this are never trusted
-    ceiling: int  # the quantile's cut never rises above this rank
-    keep: int  # the share to keep of the cells from `floor` up, in 1/65536
-    spared: int  # a spared cell of this rank is trusted wherever the cut lies
+    floor: int  # answers below this level are never trusted
+    sure: int  # and those from this level on, wherever the quantile's cut lies
+    keep: int  # the share to keep of the answers from `floor` up, in 1/65536
     farthest: int  # the limits of the trusted disparities, in pixel steps above min_disparity
     nearest: int
     cloud_step: int
@@ -254,8 +265,8 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
         """Describe, aggregate, take the top two, and check them by the reverse match."""
 
     @abc.abstractmethod
-    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
-        """Give each cell its own answer or the coarser scale's, with a confidence and a rank."""
+    def grade(self, scales: Sequence[Matches]) -> Grades:
+        """Run the network: each full-size cell gets an answer, a confidence and a keep score."""
 
     @abc.abstractmethod
     def confine(self, grades: Grades, warp: Any) -> Grades:
@@ -267,7 +278,7 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
 
     @abc.abstractmethod
     def select(self, grades: Grades, selection: Selection) -> Cut:
-        """Find the lowest rank to trust."""
+        """Rank the cells, and find the lowest rank to trust."""
 
     @abc.abstractmethod
     def thin(self, cut: Cut, grid: Grid, projection: Projection) -> Any:
@@ -291,7 +302,7 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
     @property
     def buffer_bytes(self) -> int:
         """The working memory held for the current size of frame."""
-        held = [tuple(vars(workspace).values()) for workspace in self._workspaces.values()]
+        held = [vars(workspace) for workspace in self._workspaces.values()]
         return _bytes_in(tuple(held))
 
 
@@ -301,6 +312,8 @@ def blocks(count: int, size: int) -> int:
 
 
 def _bytes_in(item: Any) -> int:
+    if isinstance(item, dict):
+        return _bytes_in(list(item.values()))
     if isinstance(item, (tuple, list)):
         return sum(map(_bytes_in, item))
     return getattr(item, "nbytes", 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import constants as c
 
-LEVEL_LOGITS = (np.arange(c.LEVELS) - c.EVEN_LEVEL) * (2**c.LOGIT_SHIFT / c.LOGIT_STEPS)
+LEVEL_LOGITS = (np.arange(c.LEVELS) - c.EVEN_LEVEL) / c.LOGIT_STEPS
 LEVEL_PROBABILITIES = np.where(np.arange(c.LEVELS) > 0, 1 / (1 + np.exp(-LEVEL_LOGITS)), 0)
 LEVEL_CONFIDENCE = np.rint(255 * LEVEL_PROBABILITIES).astype(np.uint8)
 
@@ -14,10 +14,6 @@ _VERTICAL_NEIGHBOUR = 6.2  # of VERTICAL_WEIGHT_SUM
 _HORIZONTAL_REACH = 4.5  # cells
 _EDGE = 12.0  # grey levels
 _LEAK = 0.35  # what crosses even the sharpest edge: a projector's dot is no edge in depth
-
-
-def probability_of(rank: int) -> float:
-    return float(LEVEL_PROBABILITIES[min(rank // c.DITHERS, c.LEVELS - 1)])
 
 
 def smoothing_weights(strength: float = 1.0) -> np.ndarray:

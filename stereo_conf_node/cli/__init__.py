@@ -15,12 +15,13 @@ COMMANDS = {
     "bag": "reprocess a bag or a folder of images; needs no ROS",
     "simulate": "write a bag from the simulated camera",
     "evaluate": "measure the confidence against ground truth or a flat wall",
-    "fit": "fit a confidence model to scenes with ground truth",
+    "fit": "train a confidence model on scenes with ground truth, or migrate an old one",
     "bench": "time this machine against the frame budget",
     "doctor": "check this installation, and say how to fix it",
 }
 _INSTALL_HINTS = {
     "rclpy": 'source your ROS 2 setup file, or without ROS run `pip install ".[demo]"`',
+    "torch": 'run `pip install ".[fit]"`',
     "matplotlib": 'run `pip install ".[tools]"`',
     **dict.fromkeys(("rosbags", "mcap", "lz4", "zstandard"), 'run `pip install ".[tools]"`'),
     **dict.fromkeys(("numpy", "cv2", "yaml"), 'run rosdep, or without ROS `pip install ".[cpu]"`'),

@@ -63,7 +63,7 @@ def assess(scene: Scene, settings: Dict[str, Any]) -> Assessment:
     rankings["oracle"] = Ranking.of(-np.abs(error), error)
 
     trusted = result.trusted[known]
-    row = _row(ours, trusted)
+    row = scene_row(ours, trusted)
     if result.certified is not None:
         row["certified_%"] = percent(result.certified[known])
         row["certified_wrong_%"] = percent(ours.wrong[result.certified[known]])
@@ -76,7 +76,7 @@ def summarise(assessments: List[Assessment]) -> Dict[str, Any]:
     pooled = {
         name: Ranking.pooled(a.rankings[name] for a in assessments) for name in first.rankings
     }
-    everything = _row(pooled[OURS], np.concatenate([a.trusted for a in assessments]))
+    everything = scene_row(pooled[OURS], np.concatenate([a.trusted for a in assessments]))
     pooling = {
         f"filter strength {strength:g}": {
             name: Ranking.pooled(a.pooling[strength, name] for a in assessments).figures()["auc"]
@@ -95,7 +95,7 @@ def summarise(assessments: List[Assessment]) -> Dict[str, Any]:
     }
 
 
-def _row(ours: Ranking, trusted: np.ndarray) -> Dict[str, Any]:
+def scene_row(ours: Ranking, trusted: np.ndarray) -> Dict[str, Any]:
     figures = ours.figures()
     return {
         "answered_%": percent(np.isfinite(ours.score)),

@@ -46,10 +46,13 @@ class _ForgivingCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            compiled = super().load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             self._try_writing(self.flush)
-            return None
+            compiled = None
+        if compiled is None:
+            _announce_once()
+        return compiled
 
     def save_overload(self, signature: Any, result: Any) -> None:
         self._try_writing(super().save_overload, signature, result)
@@ -60,6 +63,11 @@ class _ForgivingCache(FunctionCache):
         except OSError as error:
             self.disable()
             _warn_once(error.strerror or in_a_line(error))
+
+
+@functools.lru_cache(maxsize=None)
+def _announce_once() -> None:
+    _log.warning("compiling the CPU kernels, which can take a minute; later starts reuse them")
 
 
 @functools.lru_cache(maxsize=None)

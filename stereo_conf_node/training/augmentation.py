@@ -40,6 +40,14 @@ def crop(render: Render, random: Random) -> Scene:
     return _spoilt(random, scene) if spoilable and random.uniform() < _SPOILT_SHARE else scene
 
 
+def stretched(render: Render, random: Random) -> Render:
+    """Upright grain that does not repeat, as on curtains and planks: a few rows fill the height."""
+    height = len(render.truth)
+    count = int(spread(random, 0.7, 12)) + 1
+    rows = random.randint(height - count) + np.arange(height) * count // height
+    return render._replace(pair=render.pair[:, rows], truth=render.truth[rows])
+
+
 def _framing(render: Render, random: Random) -> Tuple[int, int, Tuple[int, int]]:
     """The search range, the whole pixels to add to every disparity, and the crop's shape."""
     samples = render.truth[::16, ::16]

@@ -17,26 +17,26 @@ UNKNOWN = -32768
 _SHAPE = (352, 704)  # a window of the camera's view
 
 KINDS: Dict[str, float] = {
-    "real": 0.13,
-    "real_warped": 0.06,
-    "real_thin": 0.06,
-    "real_dotted": 0.10,
-    "layered": 0.25,
-    "glass": 0.02,
-    "glossy": 0.03,
-    "stripes": 0.035,
-    "blinds": 0.035,
-    "ribs": 0.03,
-    "tiles": 0.025,
+    "real": 0.16,
+    "real_warped": 0.07,
+    "real_thin": 0.07,
+    "real_dotted": 0.11,
+    "layered": 0.2,
+    "glass": 0.015,
+    "glossy": 0.025,
+    "stripes": 0.03,
+    "blinds": 0.03,
+    "ribs": 0.025,
+    "tiles": 0.04,
     "aligned_tiles": 0.025,
-    "railings": 0.04,
-    "leaning_railings": 0.025,
+    "railings": 0.035,
+    "leaning_railings": 0.03,
     "bars": 0.02,
     "legs": 0.02,
-    "near_objects": 0.025,
-    "near_wall": 0.015,
+    "near_objects": 0.02,
+    "near_wall": 0.01,
     "plain_paint": 0.035,
-    "furnished": 0.02,
+    "furnished": 0.03,
 }
 REAL = {
     "real": real_scenes.real,
@@ -59,12 +59,19 @@ class Render(NamedTuple):
 
 
 def corpus(scenes: Sequence[Scene], seed: int, size: int) -> Iterator[Render]:
-    """Any first part of it has the shares of KINDS too."""
+    """Any first part of it has the shares of KINDS too. With no scenes, it is all generated."""
+    kinds = [kind for kind in KINDS if scenes or kind not in REAL]
     counts: Dict[str, int] = Counter()
     for _ in range(size):
-        kind = min(KINDS, key=lambda name: (counts[name] + 0.5) / KINDS[name])
+        kind = min(kinds, key=lambda name: (counts[name] + 0.5) / KINDS[name])
         yield render(kind, seed * size + counts[kind], scenes)
         counts[kind] += 1
+
+
+def size_for(generated: int, scenes: Sequence[Scene]) -> int:
+    """Of a corpus with about so many generated scenes."""
+    real_share = sum(KINDS[kind] for kind in REAL) / sum(KINDS.values()) if scenes else 0
+    return round(generated / (1 - real_share))
 
 
 def render(kind: str, seed: int, scenes: Sequence[Scene]) -> Render:

@@ -1,5 +1,7 @@
 // Runs CUDA kernels on the CPU. Each thread of a block is a fiber that runs until it meets a
 // barrier, so a missing barrier shows as a wrong result in some order of the threads.
+#undef _FORTIFY_SOURCE  // it forbids jumps between stacks
+#include <setjmp.h>
 #include <ucontext.h>
 
 #include <algorithm>
@@ -17,7 +19,8 @@
 #define __launch_bounds__(...)
 #define __align__(bytes) alignas(bytes)
 #define __shared__ static __attribute__((section("shared_memory")))
-extern char __start_shared_memory[], __stop_shared_memory[];
+// Weak, as the network's kernels have no shared memory.
+extern __attribute__((weak)) char __start_shared_memory[], __stop_shared_memory[];
 
 struct alignas(8) uint2 {
   unsigned x, y;
@@ -39,7 +42,7 @@ struct Barrier {
 };
 
 struct Fiber {
-  ucontext_t context;
+  jmp_buf context;
   bool done;
   unsigned offered;
   alignas(16) char stack[32768];
@@ -48,16 +51,36 @@ struct Fiber {
 static std::vector<Fiber> fibers;
 static std::vector<Barrier> warp_barriers;
 static Barrier block_barrier;
-static ucontext_t scheduler;
+static jmp_buf scheduler;
 static std::function<void()> kernel;
 static int current, threads;
 static long progress;
+
+// Unlike swapcontext, this makes no system call.
+[[gnu::noinline]] static void switch_to(jmp_buf to, jmp_buf from) {
+  if (!_setjmp(from)) _longjmp(to, 1);
+}
+
+static void serve() {
+  for (;;) {
+    switch_to(scheduler, fibers[current].context);
+    kernel(), fibers[current].done = true, ++progress;
+  }
+}
+
+static void start_fiber(Fiber& fiber) {
+  ucontext_t start;
+  getcontext(&start);
+  start.uc_stack = {fiber.stack, 0, sizeof fiber.stack};
+  makecontext(&start, serve, 0);
+  if (!_setjmp(scheduler)) setcontext(&start);
+}
 
 static void wait(Barrier& barrier, int expected) {
   const int round = barrier.round;
   ++progress;
   if (++barrier.arrived == expected) barrier = {0, round + 1};
-  do swapcontext(&fibers[current].context, &scheduler);
+  do switch_to(scheduler, fibers[current].context);
   while (barrier.round == round);
 }
 
@@ -91,19 +114,13 @@ static bool run_block(Dim block, const std::vector<int>& turns, int seed) {
   std::memset(__start_shared_memory, 0x5a + 77 * seed, __stop_shared_memory - __start_shared_memory);
   block_barrier = {};
   warp_barriers.assign(threads / 32, {});
-  for (int i = 0; i < threads; ++i) {
-    Fiber& fiber = fibers[i];
-    fiber.done = false;
-    fiber.context.uc_stack = {fiber.stack, 0, sizeof fiber.stack};
-    fiber.context.uc_link = &scheduler;
-    makecontext(&fiber.context, [] { kernel(), fibers[current].done = true, ++progress; }, 0);
-  }
+  for (int i = 0; i < threads; ++i) fibers[i].done = false;
   for (long before = -1; before != progress;) {
     before = progress;
     for (int thread : turns) {
       if (fibers[thread].done) continue;
       current = thread, threadIdx = position(thread, block);
-      swapcontext(&scheduler, &fibers[thread].context);
+      switch_to(fibers[thread].context, scheduler);
     }
   }
   return std::all_of(&fibers[0], &fibers[0] + threads, [](Fiber& fiber) { return fiber.done; });
@@ -127,13 +144,13 @@ const char* launch(void (*function)(Parameters...), const Dim* shape, const char
   threads = block.x * block.y * block.z;
   if (fibers.empty()) {
     fibers.resize(1024);
-    for (Fiber& fiber : fibers) getcontext(&fiber.context);
+    for (current = 0; current < 1024; ++current) start_fiber(fibers[current]);
   }
   kernel = [&] { call(function, arguments, std::index_sequence_for<Parameters...>()); };
   const std::vector<int> turns = order(threads, seed);
   for (int index : order(grid.x * grid.y * grid.z, seed)) {
     blockIdx = position(index, grid);
-    if (!run_block(block, turns, seed)) return "deadlock at a barrier";
+    if (!run_block(block, turns, seed)) return fibers.clear(), "deadlock at a barrier";
   }
   return nullptr;
 }
@@ -182,6 +199,21 @@ inline float __int_as_float(int bits) {
   std::memcpy(&value, &bits, sizeof value);
   return value;
 }
+
+inline int __float_as_int(float value) {
+  int bits;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+// For positive results that a double holds exactly.
+inline float __fmaf_rz(float a, float b, float c) {
+  const double exact = double(a) * b + c;
+  const float nearest = exact;
+  return nearest > exact ? __int_as_float(__float_as_int(nearest) - 1) : nearest;
+}
+
+inline float __saturatef(float value) { return min(max(value, 0.0f), 1.0f); }
 
 template <typename T>
 T __ldg(const T* address) { return *address; }

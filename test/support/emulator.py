@@ -1,14 +1,13 @@
 """A stand-in for the GPU, not for the kernels: it runs the unmodified .cu files through g++."""
 
-import atexit
 import contextlib
 import ctypes
 import functools
+import hashlib
 import mmap
+import os
 import random
-import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -17,20 +16,25 @@ FLAGS = [
     *("-std=c++17", "-O1", "-shared", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing"),
     *("-fsanitize=bounds,alignment,integer-divide-by-zero", "-fno-sanitize-recover=all"),
 ]
+_BUILT = Path(__file__).resolve().with_name("__pycache__") / "emulator"
 _PAGE = mmap.PAGESIZE
 _ALIGNMENT = 16
 
 
 @functools.lru_cache(maxsize=None)
 def build(source, names):
-    folder = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, str(folder))
+    """Kept on disk, as the network takes seconds to compile, and each test process needs it."""
     exports = "".join(f"EXPORT({name})\n" for name in names)
-    (folder / "kernels.cpp").write_text(source + "\n" + exports)
-    header = Path(__file__).resolve().with_name("emulator.h")
-    command = ["g++", *FLAGS, "-include", str(header), "kernels.cpp", "-o", "kernels.so"]
-    subprocess.run(command, cwd=str(folder), check=True)
-    return ctypes.CDLL(str(folder / "kernels.so"))
+    header = Path(__file__).with_name("emulator.h").read_text()
+    program = "\n".join([header, source, exports]).encode()
+    library = _BUILT / f"{hashlib.sha1(program + repr(FLAGS).encode()).hexdigest()}.so"
+    if not library.exists():
+        _BUILT.mkdir(parents=True, exist_ok=True)
+        unfinished = library.with_suffix(f".{os.getpid()}")
+        command = ["g++", *FLAGS, "-x", "c++", "-", "-o", str(unfinished)]
+        subprocess.run(command, input=program, check=True)
+        unfinished.replace(library)
+    return ctypes.CDLL(str(library))
 
 
 class Buffer:
@@ -61,8 +65,10 @@ class EmulatedDevice:
         self.multiprocessors = (2, 16, 80)[seed % 3]  # a TX2, an Orin and a desktop card
         self._random = random.Random(seed)
 
-    def compile(self, source, names):
-        self._library = build(source, tuple(names))
+    def compile(self, modules):
+        self._libraries = {
+            name: build(source, tuple(names)) for source, names in modules.items() for name in names
+        }
 
     @contextlib.contextmanager
     def working(self, task):
@@ -128,7 +134,7 @@ class EmulatedDevice:
         types = "".join("P" if b else value.dtype.char for value, b in zip(values, is_buffer))
         types = types.replace(np.dtype(np.uintp).char, "P")  # a borrowed image
         addresses = np.array([value.ctypes.data for value in values], np.uintp)
-        launch = getattr(self._library, f"launch_{name}")
+        launch = getattr(self._libraries[name], f"launch_{name}")
         launch.restype = ctypes.c_char_p
         problem = launch(shape.ctypes, types.encode(), addresses.ctypes, self.seed)
         assert not problem, f"{name}: {problem}"

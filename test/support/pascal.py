@@ -1,6 +1,7 @@
 """Builds the kernels for the TX2 without a GPU. `.ci/toolchain` installs what this needs."""
 
 import contextlib
+import functools
 import importlib.util
 import os
 import re
@@ -43,8 +44,8 @@ class Plan:
         with matcher.engine.frame((8, 8)) as geometry:
             matcher.engine.load(geometry, *2 * [GpuImage(0, (8, 8), (8, 1), np.uint8, None)])
 
-    def compile(self, source: str, names: Any) -> None:
-        self.source = source
+    def compile(self, modules: Any) -> None:
+        self.sources = tuple(modules)
 
     def launch(self, launch: Launch) -> None:
         self.threads[launch.kernel] = int(np.prod(launch.block))
@@ -73,6 +74,7 @@ def wheel_file(pattern: str) -> Path:
     return next(file for folder in folders for file in Path(folder).glob(pattern))
 
 
+@functools.lru_cache(maxsize=None)
 def nvrtc(library: Path, source: str, architecture: str) -> bytes:
     """PTX, compiled with the options that CuPy uses."""
     # NVRTC finds its own parts only through the library path, so it needs a process of its own.
@@ -84,6 +86,7 @@ def nvrtc(library: Path, source: str, architecture: str) -> bytes:
     )
 
 
+@functools.lru_cache(maxsize=None)
 def build_for_tx2(source: str) -> Dict[str, Kernel]:
     # On x86, NVRTC 10.2 refuses compute_62. The PTX for compute_61 assembles for sm_62.
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""The search in plain, slow NumPy: the first half of oracle.py."""
+"""The search in plain, slow NumPy: the first part of oracle.py."""
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def dip_floors(curves):
 
 
 def twins(bits, gradient, grey, detail):
-    """The sums over 3x3 strips, for each cell."""
+    """How each strip resembles the rest of its row."""
     (rows, columns), span = grey.shape, c.STRIP_CELLS + c.TWIN_SHIFTS
     starts = np.arange(0, columns, c.STRIP_CELLS).clip(max=max(columns - span, 0))
     x = starts[:, None, None] + np.arange(c.STRIP_CELLS)  # strip, shift, cell
@@ -73,20 +73,13 @@ def twins(bits, gradient, grey, detail):
     twin = np.where(depth > 0, deepest, greys.max(-1))
     details = np.abs(detail[own] - detail[other]).sum(-1)
     unique = np.minimum(dip_floors(details).min(-1), details.max(-1)) + c.DETAIL_NOISE
-    strips = dict(
-        TWIN_COST=best // c.STRIP_CELLS,
-        TWIN_DIP=(cost.max(-1) - best) // c.STRIP_CELLS,
-        TWIN_GREY=np.minimum(twin, 255),
-        PERIODICITY=c.PERIODIC_SCALE * depth // (depth + twin + c.STRIP_CELLS),
-        UNIQUE_DETAIL=c.PERIODIC_SCALE * unique // (details.max(-1) + c.STRIP_CELLS),
+    return dict(
+        cost=best // c.STRIP_CELLS,
+        dip=(cost.max(-1) - best) // c.STRIP_CELLS,
+        grey=np.minimum(twin, 255),
+        periodicity=c.PERIODIC_SCALE * depth // (depth + twin + c.STRIP_CELLS),
+        unique_detail=c.PERIODIC_SCALE * unique // (details.max(-1) + c.STRIP_CELLS),
     )
-    y, x = np.indices(grey.shape) // np.reshape([c.STRIP_ROWS, c.STRIP_CELLS], (2, 1, 1))
-    lines = {
-        name: np.array([sum(clamped(s, y + i, x + j) for j in (-1, 0, 1)) for i in (-1, 0, 1)])
-        for name, s in strips.items()
-    }
-    risk = (lines["TWIN_DIP"] - lines["TWIN_COST"]).max(0)
-    return dict({name: three.sum(0) for name, three in lines.items()}, ALIAS_RISK=risk)
 
 
 def aggregate(cost, grey, weights):
@@ -107,7 +100,7 @@ def aggregate(cost, grey, weights):
 
 
 def search(left, right, program, min_disparity):
-    """Each cell's record, and the cues of its curve and of its twins."""
+    """Each cell's record, the strips' twins, and the cost of any other match."""
     height, width = left.shape
     rows, columns, count = (height + 1) // 2, (width + 1) // 2, program.num_disparities
     tall, inner = (
@@ -148,7 +141,6 @@ def search(left, right, program, min_disparity):
     failed = np.abs(np.min([reverse[y, slot + i] for i in range(3)], 0) % 256 - winner) > 1
     claimant = np.minimum(claims[y, slot + 1], np.maximum(claims[y, slot], claims[y, slot + 2]))
     edge = np.minimum(right_x[slot], width - 1 - right_x[slot])
-    capped = failed | at_end | (edge < 0)
     before, at, after = (
         cost[inner][y, x, (winner + i * c.EVIDENCE_REACH).clip(0, count - 1)] for i in (-1, 0, 1)
     )
@@ -157,7 +149,7 @@ def search(left, right, program, min_disparity):
     cells = dict(
         evidence=evidence.clip(0, c.MAX_EVIDENCE),
         disparity=(count - 1 - winner) * c.CELL_STEPS + shift * ~at_end,
-        strength=np.minimum(ratio, c.MAX_STRENGTH) * ~capped,
+        ratio=ratio,
         grey=grey[inner],
         cost=best >> c.COST_SHIFT,
         texture=np.minimum(np.abs(gradient[inner]) >> c.TEXTURE_SHIFT, c.MAX_TEXTURE),
@@ -166,18 +158,24 @@ def search(left, right, program, min_disparity):
             (np.minimum(rise, c.MAX_SLIP_COST) - rival + floor) >> c.COST_SHIFT, 0, c.MAX_REPETITION
         ),
         failed=failed,
-        near_end=winner == 0,
-        capped=capped,
-        unanswered=(np.abs(claimant % 256 - winner) > c.RIVAL_DISTANCE) | (edge < 0),
+        outbid=np.abs(claimant % 256 - winner) > c.RIVAL_DISTANCE,
         flat=~bits[inner].any(-1),
     )
-    cues = dict(
-        RATIO=ratio,
-        RIVAL=rival >> c.COST_SHIFT,
-        SHARPNESS=rise >> c.COST_SHIFT,
-        NEAR_END=winner,
-        IMAGE_EDGE=np.maximum(edge, 0),
-        BRIGHTNESS=grey[inner],
+    shape = dict(
+        rival=rival >> c.COST_SHIFT,
+        sharpness=2 * (rise >> c.COST_SHIFT),
+        near_end=16 * winner,
+        image_edge=2 * (edge + 1),
     )
+    cells.update({name: value.clip(0, c.MAX_ACTIVATION) for name, value in shape.items()})
+
+    def cost_at(disparity):
+        slot = 2 * x + count - 1 - disparity
+        at = (y, slot.clip(0))
+        theirs = right_bits[inner][at], right_gradient[inner][at]
+        on_image = (slot >= 0) & (right_x[at[1]] >= 0) & (right_x[at[1]] < width)
+        return match_cost(bits[inner], gradient[inner], *theirs), on_image
+
     detail = grey - np.roll(grey, c.DETAIL_ROWS, axis=0)
-    return cells, dict(cues, **twins(bits[inner], gradient[inner], grey[inner], detail[inner]))
+    strips = twins(bits[inner], gradient[inner], grey[inner], detail[inner])
+    return dict(cells=cells, strips=strips, cost_at=cost_at, min_disparity=min_disparity)

@@ -10,7 +10,7 @@ from .oracle import is_trusted
 
 def thin(grades, width, cut, selection, program, grid, projection):
     """The cloud, and how many bins were occupied."""
-    smoothed = grades["smoothed"].astype(int)
+    smoothed = grades["answer"].astype(int)
     x = 2 * np.arange(smoothed.shape[1])
     trusted = is_trusted(grades, smoothed << c.PIXEL_SHIFT, x, width, cut, selection, program)
     (rows, columns), disparities = np.nonzero(trusted), smoothed[trusted]

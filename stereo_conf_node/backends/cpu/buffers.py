@@ -6,9 +6,11 @@ import numpy as np
 
 from .. import constants as c
 from ..engine import Geometry, blocks
+from ..network import REACH
 from .simd import LANES
 
-MARGIN = LANES  # cells of repeated edge on each side of a row; covers the widest grid
+MARGIN = LANES  # cells of repeated edge on each side of a row; covers the furthest tap
+ROW_MARGIN = REACH  # rows of zeros above and below the network's planes
 LEFT, RIGHT = 0, 1
 RING = 8  # rows that a ring buffer holds
 CENSUS_PLANES = 2 * c.CENSUS_BITS // 8  # bytes for one column of a cell
@@ -21,7 +23,7 @@ class Cells(NamedTuple):
     """int16 planes of the whole frame, with a MARGIN on each side and a spare row of zeros."""
 
     disparity: np.ndarray  # cell steps above min_disparity
-    strength: np.ndarray
+    ratio: np.ndarray
     grey: np.ndarray
     cost: np.ndarray
     repetition: np.ndarray
@@ -29,13 +31,20 @@ class Cells(NamedTuple):
     residual: np.ndarray
     evidence: np.ndarray
     flags: np.ndarray
-    # The answer, from `grade`.
-    smoothed: np.ndarray  # its disparity, to be read as unsigned
+    # From `grade`.
+    blank: np.ndarray  # 1 in a flat patch
+    answer: np.ndarray  # its disparity, to be read as unsigned
     level: np.ndarray
     confidence: np.ndarray
-    rank: np.ndarray
-    spared: np.ndarray
-    hint: np.ndarray  # see constants.HINT_LEVEL
+    keep: np.ndarray  # 0 where a hard fact forbids it
+    rank: np.ndarray  # from `select`
+
+
+class Described(NamedTuple):
+    """Both images' descriptors, by side, row and slot, for the cost of any match."""
+
+    census: np.ndarray  # uint32: one column of a cell
+    gradient: np.ndarray
 
 
 class Descriptors(NamedTuple):
@@ -98,7 +107,6 @@ class Band(NamedTuple):
     curves: Curves
     winners: Winners
     strip_row: StripRow
-    tallies: np.ndarray
 
 
 def aligned(shape: Tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -156,5 +164,4 @@ def band_buffers(geometry: Geometry, start: int, stop: int) -> Band:
         detail=aligned((span,), np.int16),
         greys=aligned((2, LANES), np.uint16),
     )
-    tallies = np.zeros(c.TALLY_HISTOGRAM, np.int64)
-    return Band(start, stop, descriptors, curves, winners, strip_row, tallies)
+    return Band(start, stop, descriptors, curves, winners, strip_row)

@@ -1,30 +1,23 @@
 """Helpers for the planes of cells. See cuda_kernels/common.cuh and records.cuh."""
 
-from typing import NamedTuple, Tuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...runtime.jit import inline
 from .. import constants as c
-from ..cues import FULL_SCALE, Cue
 from ..engine import Geometry
 from .buffers import MARGIN, Cells
 from .simd import Vector, columns, convert, load, store, where
-
-Place = Tuple[int, int]
 
 
 class Follower(NamedTuple):
     """LANES pixels, each with what the cell that it follows holds."""
 
-    closest: Tuple[Place, Place, Place, Place]  # its own cell, the two sides, the corner
-    mismatch: Vector  # in grey, with the handicap
     disparity: Vector  # uint16
     pull: Vector  # towards the cells that agree, in shares of a cell step
     rank: Vector
     confidence: Vector
-    spared: Vector
-    hint: Vector
 
 
 @inline
@@ -51,24 +44,6 @@ def repeat_edges(plane: np.ndarray, row: int, count: int) -> None:
 
 
 @inline
-def cue_level(cue: Cue, value: Vector) -> Vector:
-    full = FULL_SCALE[cue.value]
-    level = min(convert(value, np.uint16), full) * (0xFFFF // full) >> c.CUE_SHIFT
-    return convert(level, np.int16)
-
-
-@inline
-def store_cue(cues: np.ndarray, x: int, cue: Cue, value: Vector) -> None:
-    """`cues` is one row's: (cue, column)."""
-    store(cues, (cue.value, x), cue_level(cue, value))
-
-
-@inline
-def load_cue(cues: np.ndarray, x: int, cue: Cue) -> Vector:
-    return convert(load(cues, (cue.value, x)), np.int16)
-
-
-@inline
 def follow(geometry: Geometry, y: int, x: int, side: int, grey: Vector, cells: Cells) -> Follower:
     """For the pixels of row `y` on one side (-1 or 1) of LANES cells, from column `x` on."""
     row, column = y // 2, MARGIN + x
@@ -79,22 +54,19 @@ def follow(geometry: Geometry, y: int, x: int, side: int, grey: Vector, cells: C
     shares = (c.OWN_SHARE, c.SIDE_SHARE, c.SIDE_SHARE, c.CORNER_SHARE)
 
     mismatch = abs(load(cells.grey, own) - grey)
-    disparity, rank = load(cells.smoothed, own), load(cells.rank, own)
-    confidence, spared = load(cells.confidence, own), load(cells.spared, own)
-    hint = load(cells.hint, own)
+    disparity, rank = load(cells.answer, own), load(cells.rank, own)
+    confidence = load(cells.confidence, own)
     for i in range(1, 4):
         step = abs(load(cells.grey, closest[i]) - grey)
         challenge = where(step == 0, step, step + handicaps[i])
         better, mismatch = challenge < mismatch, min(challenge, mismatch)
-        disparity = where(better, load(cells.smoothed, closest[i]), disparity)
+        disparity = where(better, load(cells.answer, closest[i]), disparity)
         rank = where(better, load(cells.rank, closest[i]), rank)
         confidence = where(better, load(cells.confidence, closest[i]), confidence)
-        spared = where(better, load(cells.spared, closest[i]), spared)
-        hint = where(better, load(cells.hint, closest[i]), hint)
 
     pull, unsigned = disparity & 0, convert(disparity, np.uint16)
     for i in range(4):
-        other = load(cells.smoothed, closest[i])
+        other = load(cells.answer, closest[i])
         agrees = distance(convert(other, np.uint16), unsigned) <= c.BLEND_TOLERANCE
         pull += where(agrees, (other - disparity) * shares[i], 0)
-    return Follower(closest, mismatch, unsigned, pull, rank, confidence, spared, hint)
+    return Follower(unsigned, pull, rank, confidence)

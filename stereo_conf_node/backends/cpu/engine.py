@@ -1,18 +1,18 @@
 """The stages on the CPU. `search` ends in `grade`; the others have finished when they return."""
 
 import contextlib
-from typing import AbstractSet, Iterator, Optional, Tuple
+from typing import AbstractSet, Iterator, Sequence, Tuple
 
 import numba
 import numpy as np
 
 from ...errors import BackendError
 from ..engine import Engine, Geometry, Grid, Outputs, Program, Projection, Selection, Staged, Warp
-from .confidence import find_cut
-from .grading import Cut, Grades, Grading, KeptGrading
+from .grading import Grades, Grading
 from .images import Images, Loading
 from .outputs import Emission
 from .probe import Probing
+from .quantile import Cut, Quantile
 from .resample import Resampling, confine
 from .search import Matches, Search, VolumeSearch
 from .shrink import Shrinking
@@ -54,8 +54,8 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
     def search(self, images: Images) -> Matches:
         return self.workspace(Search, images.geometry)(images)
 
-    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
-        return self.workspace(Grading, matches.images.geometry)(matches, coarser)
+    def grade(self, scales: Sequence[Matches]) -> Grades:
+        return self.workspace(Grading, scales[0].images.geometry)(scales)
 
     def confine(self, grades: Grades, warp: Warp) -> Grades:
         return confine(grades, warp)
@@ -64,7 +64,7 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
         return self.workspace(Probing, grades.matches.images.geometry)(grades)
 
     def select(self, grades: Grades, selection: Selection) -> Cut:
-        return Cut(grades, selection, find_cut(grades.histogram, selection))
+        return self.workspace(Quantile, grades.matches.images.geometry)(grades, selection)
 
     def thin(self, cut: Cut, grid: Grid, projection: Projection) -> np.ndarray:
         return self.workspace(Thinning, cut.grades.matches.images.geometry)(cut, grid, projection)
@@ -81,14 +81,7 @@ class CpuEngine(Engine[Images, Matches, Grades, Cut]):
         self._workers.finish()
 
 
-class FindingsEngine(CpuEngine):
-    """Its grades keep the `findings` of every row, for fitting."""
-
-    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
-        return self.workspace(KeptGrading, matches.images.geometry)(matches, coarser)
-
-
-class VolumeEngine(FindingsEngine):
+class VolumeEngine(CpuEngine):
     """Its matches also have their `volume`, for graph cuts and for measuring other confidences."""
 
     def search(self, images: Images) -> Matches:

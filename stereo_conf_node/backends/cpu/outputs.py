@@ -4,15 +4,11 @@ from typing import AbstractSet, Sequence
 
 import numpy as np
 
-from .. import constants as c
 from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection, patch_grid
-from ..tables import LEVEL_CONFIDENCE
 from .buffers import Pixels, aligned, pitch_of
-from .grading import Cut
 from .pixels import OutputImages, expand, pack
+from .quantile import Cut
 from .workers import Workers
-
-_LIKELY_CONFIDENCES = np.repeat(LEVEL_CONFIDENCE * (np.arange(c.LEVELS) > c.EVEN_LEVEL), c.DITHERS)
 
 
 class Emission:
@@ -37,8 +33,7 @@ class Emission:
         if "points" in wanted:
             arrays["points"] = self._pack(point_counts, cut.selection.cloud_step, projection)
         chosen = {name: arrays[name] for name in wanted}
-        confidence = int(cut.grades.histogram @ _LIKELY_CONFIDENCES)
-        quality = confidence / (255 * geometry.rows * geometry.columns)
+        quality = cut.confidence / (255 * geometry.rows * geometry.columns)
         return Outputs(chosen, quality, cut.rank, np.sum(list(patches.values()), axis=0))
 
     def _pack(self, counts: Sequence[int], step: int, projection: Projection) -> np.ndarray:

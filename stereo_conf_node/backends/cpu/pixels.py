@@ -47,8 +47,8 @@ def expand(
             odd = follow(geometry, y, x, 1, convert(odds(low, high), np.int16), cells)
             steps = interleave(_steps(even), _steps(odd))
             left_x = convert(interleave(2 * columns(), 2 * columns() + 1), np.int16) + 2 * x
-            rank, spared = interleave(even.rank, odd.rank), interleave(even.spared, odd.spared)
-            trusted = is_trusted(geometry, left_x, steps, rank, spared, cut, selection)
+            rank = interleave(even.rank, odd.rank)
+            trusted = is_trusted(geometry, left_x, steps, rank, cut, selection)
             store(pixels.steps, (y, 2 * x), steps)
             store(pixels.confidence, (y, 2 * x), interleave(even.confidence, odd.confidence))
             store(pixels.trusted, (y, 2 * x), trusted)
@@ -93,7 +93,6 @@ def is_trusted(
     left_x: Vector,
     steps: Vector,
     rank: Vector,
-    spared: Vector,
     cut: int,
     selection: Selection,
 ) -> Vector:
@@ -101,7 +100,7 @@ def is_trusted(
     right_x = left_x - geometry.min_disparity - whole  # rounded up
     in_view = (right_x > 0) & (right_x < geometry.width) & (left_x < geometry.width)
     in_range = (steps >= selection.farthest) & (steps <= selection.nearest)
-    return in_view & in_range & ((rank >= cut) | ((spared != 0) & (rank >= selection.spared)))
+    return in_view & in_range & (rank >= cut)
 
 
 @inline

@@ -30,7 +30,7 @@ class Probing:
     def __call__(self, grades: Grades) -> np.ndarray:
         images, cells = grades.matches.images, grades.matches.cells
         probes = np.empty((*self._zones, _FIELDS), np.int32)
-        planes = images.pixels, cells.smoothed, cells.confidence
+        planes = images.pixels, cells.answer, cells.confidence
         _probe(self._geometry, *planes, self._windows, self._fractions, self._signals, probes)
         return probes.reshape(-1, _FIELDS)
 

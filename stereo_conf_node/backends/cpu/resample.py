@@ -44,7 +44,7 @@ class Resampling:
 
 def confine(grades: Grades, warp: Warp) -> Grades:
     geometry, cells = grades.matches.images.geometry, grades.matches.cells
-    _confine(geometry, warp.spans, cells.smoothed, cells.rank, cells.confidence, grades.histogram)
+    _confine(geometry, warp.spans, cells.answer, cells.confidence)
     return grades
 
 
@@ -175,9 +175,7 @@ def _confine(
     geometry: Geometry,
     spans: np.ndarray,
     disparities: np.ndarray,
-    ranks: np.ndarray,
     confidences: np.ndarray,
-    histogram: np.ndarray,
 ) -> None:
     for row in range(geometry.rows):
         left, right = spans[row, LEFT], spans[row, RIGHT]
@@ -188,14 +186,5 @@ def _confine(
             match = min(max(match, 0), geometry.columns - 1)
             seen = (column >= left[0]) & (column < left[1])
             seen &= (match >= right[0]) & (match < right[1])
-            if smallest(where(seen, columns() | 1, 0)):
-                continue
-            counted = ranks[row, MARGIN + x : MARGIN + min(x + LANES, geometry.columns)]
-            for rank in counted:
-                histogram[rank] -= 1
-            store(ranks, at, where(seen, load(ranks, at), load(ranks, at) & c.DITHERS - 1))
             store(confidences, at, where(seen, load(confidences, at), 0))
-            for rank in counted:
-                histogram[rank] += 1
-        repeat_edges(ranks, row, geometry.columns)
         repeat_edges(confidences, row, geometry.columns)

@@ -6,26 +6,39 @@ import numpy as np
 
 from ...runtime.jit import kernel
 from .. import constants as c
-from ..cues import LAST_CURVE_CUE
 from ..engine import Geometry, blocks
 from .aggregate import find_peaks, match_row, sweep_left, sweep_right, weigh_row
-from .buffers import LEFT, MARGIN, RIGHT, Band, Cells, aligned, band_buffers, pitch_of, slice_width
+from .buffers import (
+    CENSUS_PLANES,
+    LEFT,
+    MARGIN,
+    RIGHT,
+    RING,
+    Band,
+    Cells,
+    Described,
+    aligned,
+    band_buffers,
+    pitch_of,
+    slice_width,
+)
 from .describe import describe_row
 from .images import Images
-from .simd import LANES, lane_numbers
+from .simd import LANES, convert, lane_numbers, load, store
 from .twins import STRIP_VALUES, find_twins
 from .verify import verify_row
 from .workers import Job, Workers
 
 LaneBlocks = Tuple[Tuple[int, ...], Tuple[int, ...]]  # for `lane_numbers`: a slice's, a curve's
-# By the number of scales: searching and grading the coarser ones, against the full-size search.
-_COARSER_WORK = (0.0, 0.55, 0.72)
+# By the number of scales: searching the coarser ones, against the full-size search.
+_COARSER_WORK = (0.0, 0.3, 0.4)
 
 
 class Matches(NamedTuple):
     images: Images
     cells: Cells
-    curve_cues: np.ndarray  # uint8 (row, cue, column)
+    shapes: np.ndarray  # uint32 (row, 1, column): of the cost curves, as a group of features
+    described: Described
     strips: np.ndarray  # uint8 (row, column, value); see twins.py
     bands: List[Band]
     job: Job  # nothing may be read until it has finished
@@ -46,7 +59,9 @@ class Search:
         rows, pitch = geometry.rows, pitch_of(geometry)
         self._workers = workers
         self._cells = Cells(*aligned((len(Cells._fields), rows + 1, pitch + 2 * MARGIN), np.int16))
-        self._cues = aligned((rows, LAST_CURVE_CUE + 1, pitch), np.uint8)
+        self._shapes = aligned((rows, 1, MARGIN + pitch), np.uint32)
+        slots = (2, rows, 2 * pitch + blocks(geometry.candidates, LANES) * LANES + LANES)
+        self._described = Described(aligned(slots, np.uint32), aligned(slots, np.int16))
         strips = blocks(rows, c.STRIP_ROWS), blocks(geometry.columns, c.STRIP_CELLS)
         self._strips = np.zeros((*strips, STRIP_VALUES), np.uint8)
         busy = _COARSER_WORK[workers.program.scales - 1] if geometry.scale == 0 else 0.0
@@ -59,9 +74,10 @@ class Search:
 
     def __call__(self, images: Images) -> Matches:
         geometry, weights = images.geometry, self._workers.program.weights
-        rest = (images.pixels, weights, self._lane_blocks, self._cells, self._cues, self._strips)
+        found = self._cells, self._shapes, self._described, self._strips
+        rest = (images.pixels, weights, self._lane_blocks, *found)
         job = self._workers.start(lambda band: _search(geometry, band, *rest), self._bands)
-        return Matches(images, self._cells, self._cues, self._strips, self._bands, job)
+        return Matches(images, *found, self._bands, job)
 
 
 class VolumeSearch(Search):
@@ -84,21 +100,23 @@ def _search(
     weights: np.ndarray,
     lane_blocks: LaneBlocks,
     cells: Cells,
-    cues: np.ndarray,
+    shapes: np.ndarray,
+    described: Described,
     strips: np.ndarray,
 ) -> None:
-    band.tallies[:] = 0
     if band.start == band.stop:
         return
     first = band.start - c.VERTICAL_REACH
     for newest in range(first, band.stop + c.VERTICAL_REACH):
         row = newest - c.VERTICAL_REACH
         _describe(geometry, images, newest, newest == first, band)
-        if band.start <= newest < band.stop and newest % c.STRIP_ROWS == 0:
-            find_twins(geometry, newest, band.descriptors, band.strip_row, strips)
+        if band.start <= newest < band.stop:
+            _keep_descriptors(geometry, newest, band, described)
+            if newest % c.STRIP_ROWS == 0:
+                find_twins(geometry, newest, band.descriptors, band.strip_row, strips)
         _aggregate(geometry, newest, band, weights, lane_blocks)
         if row >= band.start:
-            _verify(geometry, row, band, cells, cues)
+            _verify(geometry, row, band, cells, shapes)
 
 
 # These parts are kernels of their own so that only `_aggregate` is compiled for each range.
@@ -106,6 +124,18 @@ def _search(
 def _describe(geometry: Geometry, images: np.ndarray, row: int, fresh: bool, band: Band) -> None:
     for side in (LEFT, RIGHT):
         describe_row(geometry, images, side, row, fresh, band.descriptors)
+
+
+@kernel
+def _keep_descriptors(geometry: Geometry, row: int, band: Band, kept: Described) -> None:
+    census, gradient = band.descriptors.census, band.descriptors.gradient
+    for side in (LEFT, RIGHT):
+        for x in range(0, 2 * geometry.columns + side * geometry.candidates + 1, LANES):
+            word = convert(load(census, (side, 0, x)), np.uint32)
+            for plane in range(1, CENSUS_PLANES):
+                word |= convert(load(census, (side, plane, x)), np.uint32) << 8 * plane
+            store(kept.census, (side, row, x), word)
+            store(kept.gradient, (side, row, x), load(gradient, (side, row % RING, x)))
 
 
 @kernel
@@ -127,5 +157,5 @@ def _aggregate(
 
 
 @kernel
-def _verify(geometry: Geometry, row: int, band: Band, cells: Cells, cues: np.ndarray) -> None:
-    verify_row(geometry, row, band, cells, cues)
+def _verify(geometry: Geometry, row: int, band: Band, cells: Cells, shapes: np.ndarray) -> None:
+    verify_row(geometry, row, band, cells, shapes)

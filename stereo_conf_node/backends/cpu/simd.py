@@ -36,22 +36,22 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(element, kind.width))
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(order))(list(order)))
 
 
 def _resized(builder: Any, vector: Any, count: int) -> Any:
     """The first `count` lanes, with undefined ones added if need be."""
     order = [min(lane, vector.type.count) for lane in range(count)]
-    return _shuffle(builder, vector, vector.type(ir.Undefined), order)
+    return shuffle(builder, vector, vector.type(ir.Undefined), order)
 
 
-def _as_vector(context: Any, builder: Any, value: Any, given: Any, kind: VectorType) -> Any:
+def as_vector(context: Any, builder: Any, value: Any, given: Any, kind: VectorType) -> Any:
     if given == kind:
         return value
     scalar = context.cast(builder, value, given, kind.element)
     single = builder.insert_element(context.get_value_type(kind)(ir.Undefined), scalar, _I32(0))
-    return _shuffle(builder, single, single, [0] * kind.width)
+    return shuffle(builder, single, single, [0] * kind.width)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -84,7 +84,7 @@ def _binary(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -
     def _lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = _common(*signature.args)
         operands = [
-            _as_vector(context, builder, *pair, kind) for pair in zip(values, signature.args)
+            as_vector(context, builder, *pair, kind) for pair in zip(values, signature.args)
         ]
         return emit(builder, kind.element, *operands)
 
@@ -214,7 +214,7 @@ def convert(typing: Any, vector: Any, element: Any) -> Any:
     )
 
 
-def _numbered(lanes: int) -> Any:
+def numbered(lanes: int) -> Any:
     kind = VectorType(types.uint16, lanes)
     return kind, lambda context, *_: context.get_value_type(kind)(list(range(kind.width)))
 
@@ -222,14 +222,14 @@ def _numbered(lanes: int) -> Any:
 @intrinsic
 def columns(typing: Any) -> Any:
     """0 to LANES - 1, as uint16."""
-    kind, emit = _numbered(LANES)
+    kind, emit = numbered(LANES)
     return kind(), emit
 
 
 @intrinsic
 def lane_numbers(typing: Any, blocks: Any) -> Any:
     """0, 1, 2... with LANES lanes for each item of a tuple, whose length Numba compiles for."""
-    kind, emit = _numbered(LANES * len(blocks))
+    kind, emit = numbered(LANES * len(blocks))
     return kind(blocks), emit
 
 
@@ -239,7 +239,7 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values[1:], signature.args[1:])
-        return builder.select(values[0], *[_as_vector(context, builder, *p, kind) for p in pairs])
+        return builder.select(values[0], *[as_vector(context, builder, *p, kind) for p in pairs])
 
     return kind(mask, chosen, other), emit
 
@@ -257,7 +257,7 @@ def multiply_high(typing: Any, vector: Any, factor: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         wide = ir.VectorType(_I32, vector.width)
-        factors = values[0], _as_vector(context, builder, values[1], factor, vector)
+        factors = values[0], as_vector(context, builder, values[1], factor, vector)
         product = builder.mul(*[builder.zext(value, wide) for value in factors])
         return builder.trunc(builder.lshr(product, wide([16] * vector.width)), values[0].type)
 
@@ -270,7 +270,7 @@ def smallest(typing: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         order = [lane % vector.lanes for lane in range(vector.width)]
-        padded = _shuffle(builder, values[0], values[0], order)
+        padded = shuffle(builder, values[0], values[0], order)
         return _call(builder, "vector.reduce.umin", padded.type.element, padded)
 
     return vector.element(vector), emit
@@ -282,39 +282,6 @@ def total(typing: Any, vector: Any) -> Any:
     return vector.element(vector), lambda _, builder, __, values: _call(
         builder, "vector.reduce.add", values[0].type.element, values[0]
     )
-
-
-@intrinsic
-def sum_entries(typing: Any, tables: Any, indices: Any, sums: Any) -> Any:
-    """sums[lane] = the sum over each row of tables[row, indices[row, lane]], for LANES lanes.
-
-    Gathers are no faster than scalar loads, which add in the same instruction. A few lanes go
-    together, with their sums in registers.
-    """
-    together = 8
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        arrays = [
-            context.make_array(t)(context, builder, v) for t, v in zip(signature.args, values)
-        ]
-
-        def pointer(operand: int, *index: Any) -> Any:
-            kind = signature.args[operand]
-            return cgutils.get_item_pointer(context, builder, kind, arrays[operand], index)
-
-        zero, rows = context.get_constant(sums.dtype, 0), builder.extract_value(arrays[0].shape, 0)
-        for first in range(0, LANES, together):
-            lanes = [cgutils.intp_t(first + lane) for lane in range(together)]
-            totals = [cgutils.alloca_once_value(builder, zero) for _ in lanes]
-            with cgutils.for_range(builder, rows) as loop:
-                for lane, so_far in zip(lanes, totals):
-                    index = builder.load(pointer(1, loop.index, lane))
-                    entry = pointer(0, loop.index, builder.zext(index, cgutils.intp_t))
-                    builder.store(builder.add(builder.load(so_far), builder.load(entry)), so_far)
-            for lane, so_far in zip(lanes, totals):
-                builder.store(builder.load(so_far), pointer(2, lane))
-
-    return types.void(tables, indices, sums), emit
 
 
 @intrinsic
@@ -345,7 +312,7 @@ def _rearrangement(order: Callable[[int], Sequence[int]]) -> Any:
         picks = [i // first.lanes * first.width + i % first.lanes for i in order(first.lanes)]
         kind = VectorType(first.element, len(picks))
         picks += picks[: kind.width - kind.lanes]
-        return kind(first, second), lambda _, builder, __, values: _shuffle(
+        return kind(first, second), lambda _, builder, __, values: shuffle(
             builder, values[0], values[1], picks
         )
 

@@ -8,8 +8,8 @@ from ...runtime.jit import inline, kernel
 from .. import constants as c
 from ..engine import POINT, Geometry, Grid, Projection, Selection, blocks
 from .buffers import MARGIN, Cells, aligned, pitch_of
-from .grading import Cut
 from .pixels import is_trusted, to_depth
+from .quantile import Cut
 from .simd import LANES, columns, convert, load, store
 from .workers import Workers
 
@@ -59,13 +59,13 @@ def fill_bins(
     for row in range(geometry.rows):
         for x in range(0, geometry.columns, LANES):
             at = (row, MARGIN + x)
-            steps = convert(convert(load(cells.smoothed, at), np.uint16), np.int32) << c.PIXEL_SHIFT
+            steps = convert(convert(load(cells.answer, at), np.uint16), np.int32) << c.PIXEL_SHIFT
             left_x = convert(2 * columns(), np.int16) + 2 * x
-            rank, spared = load(cells.rank, at), load(cells.spared, at)
-            store(trusted, (x,), is_trusted(geometry, left_x, steps, rank, spared, cut, selection))
+            rank = load(cells.rank, at)
+            store(trusted, (x,), is_trusted(geometry, left_x, steps, rank, cut, selection))
 
         # Unsigned indices spare the tests for negative ones.
-        disparities, confidences = cells.smoothed[row, MARGIN:], cells.confidence[row, MARGIN:]
+        disparities, confidences = cells.answer[row, MARGIN:], cells.confidence[row, MARGIN:]
         for column in range(geometry.columns):
             if not trusted[np.uintp(column)]:
                 continue

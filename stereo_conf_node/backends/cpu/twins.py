@@ -25,7 +25,6 @@ from .simd import (
 
 STRIP_VALUES = 5
 COST, DIP, GREY, PERIODICITY, UNIQUE_DETAIL = range(STRIP_VALUES)  # the last axis of the strips
-RISK, STRIP_SUMS = STRIP_VALUES, STRIP_VALUES + 1  # their sums have dip less cost too
 _SPAN = c.STRIP_CELLS + c.TWIN_SHIFTS
 _HIGHEST = 0xFFFF
 assert c.TWIN_SHIFTS == LANES, "a lane for each shift"
@@ -118,22 +117,3 @@ def _deepest_after_a_rise(curve: np.ndarray, floors: np.ndarray) -> Tuple[int, i
         deepest = max(deepest, (rise - floor) << 16 | floor)
     depth = deepest >> 16
     return depth, deepest & 0xFFFF if depth else rise
-
-
-@inline
-def sum_strips(strips: np.ndarray, strip_row: int, sums: np.ndarray) -> None:
-    """Over the 3x3 strips around each one of a row."""
-    sums[:] = 0
-    sums[:, RISK] = -3 * 255
-    for dy in range(-1, 2):
-        line = strips[min(max(strip_row + dy, 0), len(strips) - 1)]
-        for x in range(len(line)):
-            for which in range(STRIP_VALUES):
-                sums[x, which] += _across(line, x, which)
-            sums[x, RISK] = max(sums[x, RISK], _across(line, x, DIP) - _across(line, x, COST))
-
-
-@inline
-def _across(line: np.ndarray, x: int, which: int) -> np.intp:
-    before, after = line[max(x - 1, 0)], line[min(x + 1, len(line) - 1)]
-    return np.intp(before[which]) + np.intp(line[x, which]) + np.intp(after[which])

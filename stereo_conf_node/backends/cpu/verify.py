@@ -1,32 +1,28 @@
-"""Sub-pixel, reverse check, uniqueness and a cell's own cues. See cuda_kernels/verify.cu."""
+"""Sub-pixel fit, left-right check, and the cost curve's shape. See cuda_kernels/verify.cu."""
 
 import numpy as np
 
 from ...runtime.jit import inline
 from .. import constants as c
-from ..cues import Cue
 from ..engine import Geometry
 from .aggregate import ABOVE, BELOW, BEST, CANDIDATE, EVIDENCE, RIGHT_GREY, RIVAL, SECOND
 from .buffers import LEFT, MARGIN, RAW_ROWS, RIGHT, RING, Band, Cells
-from .cells import has_flag, repeat_edges, store_cue
-from .simd import LANES, Vector, columns, convert, evens, load, store, total, where
+from .cells import repeat_edges
+from .layers import store_group
+from .simd import LANES, Vector, columns, convert, evens, load, store, where
 
 _REVERSE, _CLAIM = 0, 1
 
 
 @inline
-def verify_row(geometry: Geometry, row: int, band: Band, cells: Cells, cues: np.ndarray) -> None:
+def verify_row(geometry: Geometry, row: int, band: Band, cells: Cells, shapes: np.ndarray) -> None:
     _gather(geometry, row, band)
     for x in range(0, geometry.columns, LANES):
-        _verify(geometry, row, x, band, cells, cues[row])
+        _verify(geometry, row, x, band, cells, shapes[row])
     for plane in (
         cells.disparity,
         cells.grey,
-        cells.cost,
-        cells.repetition,
-        cells.texture,
         cells.residual,
-        cells.evidence,
         cells.flags,
     ):
         repeat_edges(plane, row, geometry.columns)
@@ -64,7 +60,7 @@ def _gather(geometry: Geometry, row: int, band: Band) -> None:
 
 @inline
 def _verify(
-    geometry: Geometry, row: int, x: int, band: Band, cells: Cells, cues: np.ndarray
+    geometry: Geometry, row: int, x: int, band: Band, cells: Cells, shapes: np.ndarray
 ) -> None:
     peak, rivals, descriptors, ring = (
         band.winners.peak,
@@ -88,9 +84,7 @@ def _verify(
     edge = min(right_x, geometry.width - 1 - right_x)
     failed = abs(convert(reverse & (c.KEY_SCALE - 1), np.int16) - winner) > 1
     outbid = abs(convert(claim & (c.KEY_SCALE - 1), np.int16) - winner) > c.RIVAL_DISTANCE
-    capped = failed | at_end | (edge < 0)
-    flags = _bit(failed, c.REVERSE_FAILED) | _bit(winner == 0, c.AT_NEAR_END)
-    flags |= _bit(capped, c.CAPPED) | _bit(outbid | (edge < 0), c.UNANSWERED)
+    flags = _bit(failed, c.REVERSE_FAILED) | _bit(outbid, c.OUTBID)
     flags |= _at_cells(descriptors.flat[ring], x) * c.FLAT
 
     # Compare sub-pixel floors: an alias at a whole disparity beats the truth at a half.
@@ -101,8 +95,6 @@ def _verify(
     # A second dip that is deeper than a one-pixel slip of the winner: the texture repeats.
     slip = min(rise, c.MAX_SLIP_COST)
     repetition = (slip - min(slip, rival - floor)) >> c.COST_SHIFT
-    inside = column < geometry.columns
-    strength = where(inside, where(capped, 0, min(ratio, c.MAX_STRENGTH)), 0)
     cost, grey = convert(best >> c.COST_SHIFT, np.int16), _at_cells(descriptors.grey[LEFT, ring], x)
     residual = grey - convert(load(peak, (RIGHT_GREY, x)), np.int16)
     texture = abs(_at_cells(descriptors.gradient[LEFT, ring], x)) >> c.TEXTURE_SHIFT
@@ -110,7 +102,7 @@ def _verify(
 
     at = (row, MARGIN + x)
     store(cells.disparity, at, disparity)
-    store(cells.strength, at, strength)
+    store(cells.ratio, at, ratio)
     store(cells.grey, at, grey)
     store(cells.cost, at, cost)
     store(cells.repetition, at, min(repetition, c.MAX_REPETITION))
@@ -119,17 +111,8 @@ def _verify(
     store(cells.evidence, at, min(max(evidence, 0), c.MAX_EVIDENCE))
     store(cells.flags, at, flags)
 
-    store_cue(cues, x, Cue.RATIO, ratio)
-    store_cue(cues, x, Cue.RIVAL, rival >> c.COST_SHIFT)
-    store_cue(cues, x, Cue.SHARPNESS, rise >> c.COST_SHIFT)
-    store_cue(cues, x, Cue.NEAR_END, winner)
-    store_cue(cues, x, Cue.IMAGE_EDGE, max(edge, 0))
-    store_cue(cues, x, Cue.BRIGHTNESS, grey)
-
-    strong = strength >= c.STRONG
-    band.tallies[c.TALLY_STRONG] += total(_bit(strong, 1))
-    band.tallies[c.TALLY_STRONG_COST] += total(where(strong, cost, 0))
-    band.tallies[c.TALLY_NEAR_END] += total(_bit(inside & has_flag(flags, c.AT_NEAR_END), 1))
+    sharpness, inside = 2 * (rise >> c.COST_SHIFT), 2 * max(edge + 1, 0)
+    store_group(shapes, 0, x, rival >> c.COST_SHIFT, sharpness, 16 * winner, inside)
 
 
 @inline

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import threading
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, Sequence, Tuple
 
 import numpy as np
@@ -19,6 +20,7 @@ NVRTC_OPTIONS = ("--std=c++14",)
 
 _FIRST_COHERENT_TEGRA = (7, 2)  # Xavier
 _NO_DISK_CACHE = "CUPY_CACHE_IN_MEMORY"
+_SLOWEST_CACHED_START = 1.0  # seconds; CuPy does not tell whether its cache had the kernels
 _log = logging.getLogger(__name__)
 
 
@@ -51,8 +53,13 @@ class CupyDevice:
         self._pinned = PinnedBuffers(self.pinned) if caches_pinned_memory(properties) else None
         self._in_flight: List[Any] = []  # arrays that queued work still needs
 
-    def compile(self, source: str, names: Iterable[str]) -> None:
-        self._kernels = {name: self._cupy.RawKernel(source, name, NVRTC_OPTIONS) for name in names}
+    def compile(self, modules: Mapping[str, Iterable[str]]) -> None:
+        """From each source, the kernels with those names."""
+        self._kernels = {
+            name: self._cupy.RawKernel(source, name, NVRTC_OPTIONS)
+            for source, names in modules.items()
+            for name in names
+        }
         fix = "install the CUDA toolkit that this CuPy was built for"
         with explained("the CUDA kernels do not compile", fix):
             try:
@@ -173,5 +180,11 @@ class CupyDevice:
         self._stream.wait_event(self._handed_over)
 
     def _compile(self) -> None:
-        for kernel in self._kernels.values():
-            kernel.compile()
+        news = "compiling the CUDA kernels; later starts reuse them"
+        announcement = threading.Timer(_SLOWEST_CACHED_START, _log.warning, [news])
+        announcement.start()
+        try:
+            for kernel in self._kernels.values():
+                kernel.compile()
+        finally:
+            announcement.cancel()

@@ -1,7 +1,7 @@
 """The stages on a GPU. They are recorded once as a graph, and only `collect` waits."""
 
 import contextlib
-from typing import AbstractSet, Any, Callable, Dict, Iterator, Optional, Tuple
+from typing import AbstractSet, Any, Callable, Dict, Iterator, Sequence, Tuple
 
 import numpy as np
 
@@ -76,8 +76,8 @@ class CudaEngine(Engine[Images, Matches, Grades, Cut]):
     def search(self, images: Images) -> Matches:
         return self.workspace(Search, images.geometry)(images)
 
-    def grade(self, matches: Matches, coarser: Optional[Grades]) -> Grades:
-        return self.workspace(Grading, matches.images.geometry)(matches, coarser)
+    def grade(self, scales: Sequence[Matches]) -> Grades:
+        return self.workspace(Grading, scales[0].images.geometry)(scales)
 
     def confine(self, grades: Grades, warp: LoadedWarp) -> Grades:
         return self.workspace(Resampling, grades.images.geometry).confine(grades, warp)

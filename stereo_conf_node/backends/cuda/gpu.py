@@ -4,7 +4,7 @@ from typing import Any, Callable, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
-from ..engine import Geometry, Program, Selection, blocks
+from ..engine import Geometry, Program, blocks
 from ..tables import LEVEL_CONFIDENCE
 from . import source as s
 from .device import Buffer, CupyDevice
@@ -32,14 +32,12 @@ class Graph(NamedTuple):
 class Gpu:
     def __init__(self, program: Program, device: CupyDevice) -> None:
         self.device = device
-        source = s.program_source(program)
-        self._signatures = Signatures(source)
+        sources = s.stages_source(program.num_disparities), s.network_source(program.model)
+        self._signatures = Signatures("\n".join(sources))
         self._recorded: Optional[List[Launch]] = None
-        device.compile(source, self._signatures.parameters)
+        device.compile({source: tuple(Signatures(source).parameters) for source in sources})
         with device.working("starting"):
             self.weights = self.constant(program.weights)
-            self.logits = [self.constant(of_scale) for of_scale in program.logits]
-            self.heads = [self.constant(of_scale) for of_scale in program.heads]
             self.level_confidence = self.constant(LEVEL_CONFIDENCE)
             device.wait()
 
@@ -79,11 +77,6 @@ class Gpu:
 def size_of(geometry: Geometry) -> Tuple[int, int]:
     """The two arguments from which a kernel makes its `Frame`."""
     return geometry.height, geometry.width
-
-
-def trust_limits(selection: Selection) -> Tuple[int, ...]:
-    """The arguments from which a kernel makes its `Trust`."""
-    return selection.spared, selection.farthest, selection.nearest
 
 
 def tiles(rows: int, columns: int) -> Tuple[int, int]:

@@ -16,7 +16,7 @@ from ..engine import (
 )
 from . import source as s
 from .device import Buffer, CupyDevice
-from .gpu import TILE_BLOCK, Array, Gpu, size_of, tiles, trust_limits
+from .gpu import TILE_BLOCK, Array, Gpu, size_of, tiles
 from .grading import Cut
 
 _MARK = np.dtype("V4")
@@ -38,6 +38,7 @@ class Emission:
 
     def __call__(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Emitted:
         gpu, geometry, summary = self._gpu, self._geometry, cut.summary.buffer
+        selection = cut.selection
         frame = (*size_of(geometry), geometry.min_disparity)
         depth_scale = projection.focal_baseline, projection.cx_offset
         gpu.launch(
@@ -46,7 +47,7 @@ class Emission:
             TILE_BLOCK,
             *(cut.grades.images.pixels, cut.grades.records, summary),
             *(image.buffer for image in self._images.values()),
-            *(self._marks, *frame, *trust_limits(cut.selection), cut.selection.cloud_step),
+            *(self._marks, *frame, selection.farthest, selection.nearest, selection.cloud_step),
             *(*depth_scale, sum(s.WANT_BITS[name] for name in wanted)),
         )
         if "points" in wanted:

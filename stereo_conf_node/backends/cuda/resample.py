@@ -54,7 +54,6 @@ class Resampling:
             "confine",
             tiles(geometry.rows, geometry.columns),
             TILE_BLOCK,
-            *(warp.spans, grades.records, grades.tallies),
-            *(*size_of(geometry), geometry.min_disparity),
+            *(warp.spans, grades.records, *size_of(geometry), geometry.min_disparity),
         )
         return grades

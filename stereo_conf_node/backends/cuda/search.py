@@ -20,13 +20,15 @@ _CELL = np.dtype("V8")
 class Matches(NamedTuple):
     images: Images
     cells: Buffer
-    own_cues: Buffer
+    shapes: Buffer
     strips: Buffer
-    tallies: Buffer
+    words: Buffer  # the descriptors
+    gradients: Buffer
+    slots: int  # in each of their rows
 
 
 class Search:
-    """The sizes follow `Frame` in common.cuh."""
+    """The sizes follow `Frame` in frame.cuh."""
 
     def __init__(self, gpu: Gpu, geometry: Geometry) -> None:
         self._gpu, self._geometry = gpu, geometry
@@ -47,11 +49,10 @@ class Search:
         self.entering = gpu.allocate(rows * strips * s.WARP, _PAIR)
         self.keys = gpu.allocate(2 * rows * self._slots, np.uint32)  # reverse match, claims
         self.peaks = gpu.allocate(rows * columns, _PEAK)
-        self.cells = gpu.allocate((rows + 2 * s.MARGIN) * (columns + 2 * s.MARGIN), _CELL)
-        self.own_cues = gpu.allocate(rows * columns, np.uint32)
+        self.cells = gpu.allocate(rows * columns, _CELL)
+        self.shapes = gpu.allocate(rows * columns, np.uint32)
         self._strips = blocks(rows, c.STRIP_ROWS), blocks(columns, c.STRIP_CELLS)
         self.strips = gpu.allocate(int(np.prod(self._strips)), _TWIN)
-        self.tallies = gpu.allocate(c.TALLY_HISTOGRAM + c.RANKS, np.uint32)
 
     def __call__(self, images: Images) -> Matches:
         gpu, rows, columns = self._gpu, self._geometry.rows, self._geometry.columns
@@ -62,7 +63,7 @@ class Search:
             "describe",
             (blocks(self._slots, s.DESCRIBE_SLOTS), blocks(self._described_rows, s.DESCRIBE_ROWS)),
             (s.DESCRIBE_THREADS,),
-            *(images.pixels, *descriptors, self.tallies, *size, max_disparity),
+            *(images.pixels, *descriptors, *size, max_disparity),
         )
         gpu.launch(
             "find_twins",
@@ -82,14 +83,14 @@ class Search:
             (self._slicing.row_threads,),
             *(self.volume, self.greys, gpu.weights, self.entering, self.peaks, self.keys, *size),
         )
-        results = self.cells, self.own_cues, self.tallies
+        results = self.cells, self.shapes
         gpu.launch(
             "verify",
-            tiles(rows + 2 * s.MARGIN, columns + 2 * s.MARGIN),
+            tiles(rows, columns),
             TILE_BLOCK,
             *(self.peaks, self.keys, *descriptors, *results, *size, max_disparity),
         )
-        return Matches(images, self.cells, self.own_cues, self.strips, self.tallies)
+        return Matches(images, *results, self.strips, self.words, self.gradients, self._slots)
 
 
 def _band_rows(rows: int, strips: int, multiprocessors: int) -> int:

@@ -1,15 +1,17 @@
-"""Joins the kernel files and the algorithm's constants into one CUDA program."""
+"""Joins the kernel files and the algorithm's constants into CUDA programs."""
 
 from pathlib import Path
-from typing import Dict, Iterable, NamedTuple, Sequence
+from typing import Dict, NamedTuple, Sequence
 
 from .. import constants
-from ..cues import FULL_SCALE, LAST_CURVE_CUE, Cue
-from ..engine import IMAGE_TYPES, Program, blocks
+from ..engine import IMAGE_TYPES, Model, blocks
+from ..network import REACH
+from .layer_source import layer_kernels
 
+_SHARED_FILES = ("common.cuh", "records.cuh")
+_NETWORK_FILES = ("layers.cuh", "evidence.cuh", "candidates.cuh")
 FILES = (
-    "common.cuh",
-    "records.cuh",
+    "frame.cuh",
     "gather.cu",
     "resample.cu",
     "shrink.cu",
@@ -19,9 +21,6 @@ FILES = (
     "rows.cu",
     "verify.cu",
     "twins.cu",
-    "neighbours.cu",
-    "fusion.cu",
-    "confidence.cu",
     "probe.cu",
     "quantile.cu",
     "pixels.cu",
@@ -39,11 +38,13 @@ RUN = 8  # candidates that a thread of filter_columns takes: one 16-byte store
 # filter_columns cuts the rows into bands, each of which repeats six rows of its neighbours' work.
 MIN_BAND_ROWS, MAX_BAND_ROWS = 12, 60
 BLOCKS_PER_MULTIPROCESSOR = 3  # of filter_columns: enough to hide each other's waits
-MARGIN = 2 * constants.WIDE_STRIDE
 TILE_ROWS = 8  # of a block with a warp for each row
 TILE_THREADS = WARP * TILE_ROWS
 SHRINK_ROWS = 4  # that one thread makes
-GRADE_ROWS, GRADE_BLOCKS = 8, 3  # of a block, and how many a multiprocessor should hold
+LAYER_COLUMNS, LAYER_ROWS = 8, 16  # of a block: narrow, so that small scales waste few threads
+LAYER_THREADS = LAYER_COLUMNS * LAYER_ROWS
+PLANE_MARGIN = blocks(REACH, LAYER_COLUMNS) * LAYER_COLUMNS
+CUT_THREADS = constants.RANKS // constants.DITHERS
 FILL_ROWS = 4  # cells that one thread of fill_bins takes
 LIST_WARPS = WARP
 DRAIN_BLOCKS = blocks(constants.MAP_POINTS, TILE_THREADS)
@@ -79,30 +80,31 @@ def kernel_folder() -> Path:
     return installed if installed.is_dir() else package.parent / "cuda_kernels"
 
 
-def program_source(program: Program) -> str:
-    """It depends on the number of disparities and the model's layout, but not on the image size."""
-    macros: Dict[str, object] = {
+def stages_source(candidates: int) -> str:
+    """All but the network. It does not depend on the image size."""
+    slicing = slicing_of(candidates)
+    macros: Dict[str, object] = dict(CANDIDATES=candidates)
+    macros.update(SLICES=slicing.slices, SLICE=slicing.candidates)
+    macros.update(COLUMN_THREADS=slicing.column_threads, ROW_THREADS=slicing.row_threads)
+    macros.update({f"WANT_{name.upper()}": bit for name, bit in WANT_BITS.items()})
+    macros["FOR_EACH_CENSUS_OFFSET(DO)"] = " ".join(
+        f"DO({bit}, {dy}, {dx})" for bit, (dy, dx) in enumerate(constants.CENSUS_OFFSETS)
+    )
+    return _joined(macros, FILES)
+
+
+def network_source(model: Model) -> str:
+    """It serves every number of disparities."""
+    return _joined({}, _NETWORK_FILES) + '\n#line 1 "layers"\n' + layer_kernels(model)
+
+
+def _joined(macros: Dict[str, object], files: Sequence[str]) -> str:
+    numbers = {
         name: value
         for name, value in {**vars(constants), **globals()}.items()
         if name.isupper() and type(value) is int
     }
-    macros.update(CANDIDATES=program.num_disparities, CUE_COUNT=len(Cue))
-    macros.update(LAST_CURVE_CUE=LAST_CURVE_CUE.value)
-    slicing = slicing_of(program.num_disparities)
-    macros.update(SLICES=slicing.slices, SLICE=slicing.candidates)
-    macros.update(COLUMN_THREADS=slicing.column_threads, ROW_THREADS=slicing.row_threads)
-    macros.update({f"CUE_{cue.name}": cue.value for cue in Cue})
-    macros.update({f"FULL_{cue.name}": FULL_SCALE[cue] for cue in Cue})
-    macros.update({f"WANT_{name.upper()}": bit for name, bit in WANT_BITS.items()})
-    macros["FOR_EACH_CENSUS_OFFSET(DO)"] = _for_each(constants.CENSUS_OFFSETS)
-    macros["FOR_EACH_TABLE(DO)"] = _for_each(program.cue_pairs.tolist())
-    macros["FOR_EACH_FUSION_TABLE(DO)"] = _for_each(program.fusion_pairs.tolist())
-
-    lines = [f"#define {name} {value}" for name, value in macros.items()]
-    for name in FILES:
+    lines = [f"#define {name} {value}" for name, value in {**numbers, **macros}.items()]
+    for name in (*_SHARED_FILES, *files):
         lines += [f'#line 1 "{name}"', (kernel_folder() / name).read_text("ascii")]
     return "\n".join(lines)
-
-
-def _for_each(pairs: Iterable[Sequence[int]]) -> str:
-    return " ".join(f"DO({index}, {one}, {other})" for index, (one, other) in enumerate(pairs))

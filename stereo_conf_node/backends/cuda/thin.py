@@ -7,7 +7,7 @@ import numpy as np
 from .. import constants as c
 from ..engine import POINT, Geometry, Grid, Projection, blocks
 from . import source as s
-from .gpu import TILE_BLOCK, Array, Gpu, size_of, tiles, trust_limits
+from .gpu import TILE_BLOCK, Array, Gpu, size_of, tiles
 from .grading import Cut
 
 _BIN = np.dtype("V16")
@@ -31,7 +31,7 @@ class Thinning:
             TILE_BLOCK,
             *(cut.grades.records, summary, self._slice_of, self._slices),
             *(self._bins, self._occupied, *size_of(geometry), geometry.min_disparity),
-            *trust_limits(cut.selection),
+            *(cut.selection.farthest, cut.selection.nearest),
         )
         block = (s.WARP, s.LIST_WARPS)
         gpu.launch("list_bins", (1,), block, self._occupied, self._listed, self._span)
