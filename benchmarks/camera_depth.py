@@ -7,18 +7,26 @@ truth is. Shares are of the pixels with ground truth, pooled over the scenes.
 import argparse
 from collections import defaultdict
 from pathlib import Path
-from typing import Dict, List
+from typing import Any, Dict, List
 
 import numpy as np
 
 from stereo_conf_node import Matcher
 from stereo_conf_node.evaluation.metrics import percent
 from stereo_conf_node.evaluation.peers import SGBM, sgbm_disparity
-from stereo_conf_node.evaluation.scenes import read_scenes
+from stereo_conf_node.evaluation.scenes import Scene, read_scenes
 from stereo_conf_node.formats.files import read_grey
+from stereo_conf_node.formats.parameter_files import read_parameter_file
 from stereo_conf_node.presentation.text_table import as_text
 
 OURS, CAMERA = "this node", "the camera"
+CONFIG, FILES = Path(__file__).parents[1] / "config", ("dense.yaml", "clean.yaml", "best40.yaml")
+
+
+def trusted_disparity(scene: Scene, settings: Dict[str, Any]) -> np.ndarray:
+    matcher = Matcher(num_disparities=scene.num_disparities, **settings)
+    result = matcher.match(scene.left, scene.right)
+    return np.where(result.trusted, result.disparity, np.nan)
 
 
 def main() -> None:
@@ -27,13 +35,16 @@ def main() -> None:
     folder = parser.parse_args().folder
     parts: Dict[str, List[np.ndarray]] = defaultdict(list)
     for scene in read_scenes(folder):
-        result = Matcher(num_disparities=scene.num_disparities).match(scene.left, scene.right)
         stored, known = read_grey(folder / scene.name / "camera_disp.png"), np.isfinite(scene.truth)
-        for name, disparity in (
-            (OURS, np.where(result.trusted, result.disparity, np.nan)),
-            (CAMERA, np.where(stored > 0, stored / 256, np.nan)),
-            (SGBM, sgbm_disparity(scene.left, scene.right, scene.num_disparities)),
-        ):
+        disparities = {
+            OURS: trusted_disparity(scene, {}),
+            CAMERA: np.where(stored > 0, stored / 256, np.nan),
+            SGBM: sgbm_disparity(scene.left, scene.right, scene.num_disparities),
+            **{
+                name: trusted_disparity(scene, read_parameter_file(CONFIG / name)) for name in FILES
+            },
+        }
+        for name, disparity in disparities.items():
             parts[name].append(np.abs(disparity - scene.truth)[known])
         parts["thin"].append(scene.thin()[known])
 

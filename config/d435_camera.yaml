@@ -6,6 +6,10 @@
     enable_infra2: true
     enable_color: false
     enable_depth: false
+    # A D435i's or D455's IMU is on by default, and without IIO permissions it resets the camera.
+    enable_gyro: false
+    enable_accel: false
+    enable_motion: false
     depth_module.emitter_enabled: 1
     # From 4.55.
     depth_module.infra_profile: 848x480x30

@@ -37,40 +37,47 @@ struct Mark {
 
 struct Trust {
   u32 cut;
-  int farthest, nearest, min_disparity, width;
+  int horizon, farthest, nearest, min_disparity, width;
+  const u8* mask;
+  int mask_pitch;  // 0 where there is no mask
 
-  // A pixel in column x, with this grade and a disparity of so many pixel steps.
-  INLINE bool admits(const Grade& grade, int steps, int x) const {
+  // A pixel with this grade and a disparity of so many pixel steps. It needs that bit of the mask.
+  INLINE bool is_sure(const Grade& grade, int steps, int x, int y, u32 bit) const {
+    if (mask_pitch && !(__ldg(mask + mad16(y, mask_pitch, x)) & bit)) return false;
     const int right_x = x - min_disparity - u32(steps) / PIXEL_STEPS;  // rounded up
-    return grade.rank() >= cut && steps >= farthest && steps <= nearest && right_x > 0 &&
-           right_x < width;
+    return grade.rank() >= cut && steps >= horizon && right_x > 0 && right_x < width;
   }
+
+  INLINE bool is_in_range(int steps) const { return steps >= farthest && steps <= nearest; }
 };
 
-// From SUMMARY_ROWS on, the summary has the points of each row, then the trusted pixels of each
-// block.
+// From SUMMARY_ROWS on, the summary has the points of each row, then each block's sure pixels (LOW)
+// and trusted ones (HIGH).
 static_assert(PATCH_WIDTH == 2 * WARP && PATCH_HEIGHT == 2 * TILE_ROWS, "a block is a patch");
 
 struct RowCount {
-  using Points = Field<0, 16>;
-  using Trusted = Field<16, 16>;
+  using Points = Field<0, 8>;
+  using Sure = Field<8, 8>;
+  using Trusted = Field<16, 8>;
 };
 
 KERNEL(TILE_THREADS)
 expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* summary,
        float* __restrict__ disparities, u8* __restrict__ confidences, u8* __restrict__ trusteds,
-       float* __restrict__ depths, float* __restrict__ parallaxes, u32* __restrict__ marks,
-       int height, int width, int min_disparity, int farthest, int nearest,
-       int cloud_step, float focal_baseline, float cx_offset, int wanted) {
+       float* __restrict__ depths, float* __restrict__ parallaxes,
+       u8* __restrict__ left_image, u32* __restrict__ marks, const u8* __restrict__ mask,
+       int mask_pitch, int horizon, int farthest, int nearest, int height, int width,
+       int min_disparity, int cloud_step, float focal_baseline, float cx_offset, int wanted) {
   const Frame frame(height, width);
   const int row = blockIdx.y * TILE_ROWS + threadIdx.y, column = blockIdx.x * WARP + threadIdx.x;
-  const Trust trust = {summary[SUMMARY_CUT], farthest, nearest, min_disparity, width};
+  const u32 cut = summary[SUMMARY_CUT];
+  const Trust trust = {cut, horizon, farthest, nearest, min_disparity, width, mask, mask_pitch};
   Grade around[3][3];
 #pragma unroll
   for (int i = 0; i < 9; ++i)
     around[i / 3][i % 3] = fetch(grades, frame.nearest_cell(row + i / 3 - 1, column + i % 3 - 1));
 
-  u32 trusted_count = 0;
+  u32 in_patch = 0;
 #pragma unroll
   for (int down = 0; down < 2; ++down) {
     const int y = 2 * row + down;
@@ -79,22 +86,28 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* sum
     for (int across = 0; across < 2; ++across) {
       const int x = 2 * column + across;
       if (y >= height || x >= width) continue;
-      const u32 index = mad16(y, width, x);
+      const u32 index = mad16(y, width, x), grey = images[index];
       const Follower pixel({around[1][1], around[1][2 * across], around[2 * down][1],
                             around[2 * down][2 * across]},
-                           images[index]);
+                           grey);
       const int steps = pixel.steps(), confidence = pixel.chosen.confidence();
-      const bool trusted = trust.admits(pixel.chosen, steps, x);
+      const bool sure = trust.is_sure(pixel.chosen, steps, x, y, OPEN_PIXEL);
+      const bool trusted = sure && trust.is_in_range(steps);
       const bool is_point =
           trusted && (cloud_step == 1 || (x % cloud_step == 0 && y % cloud_step == 0));
-      count += RowCount::Trusted::put(trusted) | RowCount::Points::put(is_point);
+      count += RowCount::Points::put(is_point) | RowCount::Sure::put(sure) |
+               RowCount::Trusted::put(trusted);
 
       const float disparity = to_disparity(steps, min_disparity), nan = __int_as_float(0x7fc00000);
       if (wanted & WANT_DISPARITY) disparities[index] = confidence ? disparity : nan;
       if (wanted & WANT_CONFIDENCE) confidences[index] = confidence;
       if (wanted & WANT_TRUSTED) trusteds[index] = trusted;
-      if (wanted & WANT_DEPTH)
-        depths[index] = trusted ? to_depth(disparity, focal_baseline, cx_offset) : nan;
+      if (wanted & WANT_DEPTH) {
+        const float infinity = __int_as_float(0x7f800000);
+        const float otherwise = !sure ? nan : steps < farthest ? infinity : -infinity;
+        depths[index] = trusted ? to_depth(disparity, focal_baseline, cx_offset) : otherwise;
+      }
+      if (wanted & WANT_LEFT_IMAGE) left_image[index] = grey;
       if (wanted & WANT_PARALLAX)
         parallaxes[index] = __fadd_rn(confidence ? disparity : min_disparity - 1, -cx_offset);
       if (wanted & WANT_POINTS)
@@ -102,11 +115,10 @@ expand(const u8* __restrict__ images, const Grade* __restrict__ grades, u32* sum
                        Mark::Confidence::put(confidence);
     }
     count = warp_sum(count);
-    trusted_count += RowCount::Trusted::of(count);
+    in_patch += pack_halves(RowCount::Sure::of(count), RowCount::Trusted::of(count));
     if (threadIdx.x == 0 && wanted & WANT_POINTS && count)
       atomicAdd(summary + SUMMARY_ROWS + y, RowCount::Points::of(count));
   }
   const u32 patch = mad16(blockIdx.y, (width + PATCH_WIDTH - 1) / PATCH_WIDTH, blockIdx.x);
-  if (threadIdx.x == 0 && trusted_count)
-    atomicAdd(summary + SUMMARY_ROWS + height + patch, trusted_count);
+  if (threadIdx.x == 0 && in_patch) atomicAdd(summary + SUMMARY_ROWS + height + patch, in_patch);
 }

@@ -34,12 +34,14 @@ INLINE void add_to_bin(Bin* bins, u32* occupied, u32 index, const Bin& sums) {
 KERNEL(TILE_THREADS)
 fill_bins(const Grade* __restrict__ grades, const u32* __restrict__ summary,
           const u8* __restrict__ slice_of, const DepthSlice* __restrict__ slices, Bin* bins,
-          u32* occupied, int height, int width, int min_disparity, int farthest, int nearest) {
+          u32* occupied, const u8* __restrict__ mask, int mask_pitch, int horizon, int farthest,
+          int nearest, int height, int width, int min_disparity) {
   const Frame frame(height, width);
   const int first_row = (blockIdx.y * TILE_ROWS + threadIdx.y) * FILL_ROWS;
   const int column = blockIdx.x * WARP + threadIdx.x;
   if (first_row >= frame.rows || column >= frame.columns) return;
-  const Trust trust = {summary[SUMMARY_CUT], farthest, nearest, min_disparity, width};
+  const u32 cut = summary[SUMMARY_CUT];
+  const Trust trust = {cut, horizon, farthest, nearest, min_disparity, width, mask, mask_pitch};
 
   // Looked up ahead, so that the loads overlap.
   Grade cells[FILL_ROWS];
@@ -56,9 +58,9 @@ fill_bins(const Grade* __restrict__ grades, const u32* __restrict__ summary,
 #pragma unroll
   for (int i = 0; i < FILL_ROWS; ++i) {
     const Grade cell = cells[i];
-    const int row = first_row + i;
-    if (row >= frame.rows || !trust.admits(cell, cell.disparity() << PIXEL_SHIFT, 2 * column))
-      continue;
+    const int row = first_row + i, steps = cell.disparity() << PIXEL_SHIFT;
+    if (row >= frame.rows || !trust.is_in_range(steps)) continue;
+    if (!trust.is_sure(cell, steps, 2 * column, 2 * row, OPEN_CELL)) continue;
     if (sums.tally && indices[i] != index) add_to_bin(bins, occupied, index, sums), sums = {};
     index = indices[i];
     sums.tally += Bin::Count::put(1) + Bin::Confidence::put(cell.confidence());
@@ -108,9 +110,9 @@ list_bins(u32* __restrict__ occupied, u32* __restrict__ listed, int span) {
 INLINE float mean_of(u32 sum, u32 count) { return __fdiv_rn(float(sum), float(count)); }
 
 KERNEL(TILE_THREADS)
-drain_bins(const u32* __restrict__ listed, Bin* __restrict__ bins, const float* __restrict__ rays,
-           Point* __restrict__ points, u32* __restrict__ summary, int min_disparity,
-           float focal_baseline, float cx_offset) {
+drain_bins(const Grade* __restrict__ grades, const u32* __restrict__ listed, Bin* __restrict__ bins,
+           const float* __restrict__ rays, Point* __restrict__ points, u32* __restrict__ summary,
+           int columns, int min_disparity, float focal_baseline, float cx_offset) {
   const u32 total = listed[0], first = blockIdx.x * TILE_THREADS + threadIdx.x;
   if (first == 0) summary[SUMMARY_MAP_POINTS] = min(total, u32(MAP_POINTS));
   for (u32 i = first; i < total; i += DRAIN_BLOCKS * TILE_THREADS) {
@@ -127,9 +129,12 @@ drain_bins(const u32* __restrict__ listed, Bin* __restrict__ bins, const float* 
     const u32 count = Bin::Count::of(bin.tally);
     const float above_min = __fmul_rn(mean_of(bin.disparity, count), 1.0f / CELL_STEPS);
     const float z = to_depth(__fadd_rn(above_min, min_disparity), focal_baseline, cx_offset);
-    const float x_ray = __fadd_rn(rays[0], __fmul_rn(rays[1], mean_of(bin.column, count)));
-    const float y_ray = __fadd_rn(rays[2], __fmul_rn(rays[3], mean_of(bin.row, count)));
+    const float column = mean_of(bin.column, count), row = mean_of(bin.row, count);
+    const float x_ray = __fadd_rn(rays[0], __fmul_rn(rays[1], column));
+    const float y_ray = __fadd_rn(rays[2], __fmul_rn(rays[3], row));
+    const Grade middle = fetch(grades, mad16(int(row + 0.5f), columns, int(column + 0.5f)));
     points[place] = {__fmul_rn(z, x_ray), __fmul_rn(z, y_ray), z,
-                     Bin::Confidence::of(bin.tally) / count};
+                     Point::Confidence::put(Bin::Confidence::of(bin.tally) / count) |
+                         Point::Intensity::put(middle.grey())};
   }
 }

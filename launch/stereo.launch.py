@@ -24,12 +24,13 @@ ARGUMENTS = {
     "namespace": ("", "Namespace of the node and its outputs"),
     **{name: (topic, "Input topic") for name, topic in INPUTS.items()},
     "image_transport": ("", "raw or compressed; by default as in params_file"),
+    "projector_frames": ("", "all or lit; by default as in params_file"),
     "params_file": (str(CONFIG / "default.yaml"), "The node's parameters"),
     "use_sim_time": ("false", "Take the time from /clock"),
     "record": ("false", "Record the inputs and TF to a bag"),
     "record_outputs": ("false", "Record the outputs too"),
     "record_to": ("", "The bag's folder; by default it is named by the time"),
-    "rviz": ("false", "Show the cloud, coloured by confidence"),
+    "rviz": ("false", "Show the cloud"),
     "fixed_frame": ("camera_link", "RViz's fixed frame"),
 }
 RECORDER_CACHE = 512 << 20  # bytes: rides out several seconds of a stalled disk
@@ -56,13 +57,13 @@ def start(context):
         return given[name].lower() in ("true", "1")
 
     clock = {"use_sim_time": is_on("use_sim_time")}
-    transport = {"image_transport": given["image_transport"]} if given["image_transport"] else {}
+    chosen = {name: given[name] for name in ("image_transport", "projector_frames") if given[name]}
     actions = [
         Node(
             package="stereo_conf_node",
             executable="stereo_conf_node",
             namespace=namespace,
-            parameters=[params_file, {**clock, **transport}],
+            parameters=[params_file, {**clock, **chosen}],
             remappings=[(topic, given[name]) for name, topic in INPUTS.items()],
             output="screen",
             respawn=True,

@@ -36,6 +36,12 @@ def is_pinhole(fx: float, fy: float, *centres: float) -> bool:
     return all(least <= f <= most for f in (fx, fy)) and all(abs(c) <= most for c in centres)
 
 
+def downscaled_pinhole(pinhole: Any, factor: int) -> Any:
+    """A Camera's or a Lens's fx, fy, cx and cy. A pixel's coordinates are those of its centre."""
+    cx, cy = ((centre + 0.5) / factor - 0.5 for centre in (pinhole.cx, pinhole.cy))
+    return pinhole._replace(fx=pinhole.fx / factor, fy=pinhole.fy / factor, cx=cx, cy=cy)
+
+
 class _Camera(NamedTuple):
     fx: float
     fy: float
@@ -74,6 +80,10 @@ class Camera(_Camera):
                 "give the distance from the left camera to the right one, in metres"
             )
         return self
+
+    def downscaled(self, factor: int) -> "Camera":
+        """Of images that many times smaller."""
+        return downscaled_pinhole(self, factor)._replace(cx_offset=self.cx_offset / factor)
 
     def depth(self, disparity: np.ndarray) -> np.ndarray:
         """Metres along the optical axis; NaN at or beyond infinity."""

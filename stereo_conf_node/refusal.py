@@ -8,6 +8,7 @@ from typing import Callable, NamedTuple, Optional, Tuple
 import numpy as np
 
 from .backends import constants as c
+from .backends.engine import blocks
 from .geometry.misalignment import SADDLE, Misalignment, limits, rms, sizes, turn_angle
 from .geometry.row_fit import refitted
 from .geometry.tracker import Track
@@ -17,7 +18,7 @@ from .settings import Settings
 _DARK = 32  # grey levels
 _FLAT = 2.0
 _SIDE_SHARE = 0.2  # of the view on each side, which is not "ahead"
-_BLIND_PIXELS = 0.05 * c.PATCH_WIDTH * c.PATCH_HEIGHT
+_BLIND_SHARE = 0.05  # of a patch, if no more is sure
 _WARNING_SHARE = 0.5  # of a limit
 _CHANCE_SHARE = 1 / 3  # of the textured probes: no more lock on rows that are far apart
 _CROWD = 40  # probes, which are enough to refuse a frame that they do not confirm
@@ -35,11 +36,27 @@ class Status(NamedTuple):
     warning: str = ""
 
 
-def blind_ahead(patches: np.ndarray) -> float:
-    """The share of the middle of the view that lies in patches with next to nothing trusted."""
-    top, left = (int(count * _SIDE_SHARE + 0.5) for count in patches.shape)
-    ahead = patches[top : len(patches) - top, left : patches.shape[1] - left]
-    return int(np.count_nonzero(ahead < _BLIND_PIXELS)) / ahead.size
+class Ahead(NamedTuple):
+    """For each patch, in rows."""
+
+    shares: np.ndarray  # of the middle of the view, less what the mask hides
+    least_sure: np.ndarray  # pixels
+
+
+def view_ahead(shape: Tuple[int, int], mask: np.ndarray) -> Ahead:
+    down, across = blocks(shape[0], c.PATCH_HEIGHT), blocks(shape[1], c.PATCH_WIDTH)
+    pixels = np.full((down, across), c.PATCH_HEIGHT * c.PATCH_WIDTH)
+    if mask.size:
+        pixels = (mask & c.OPEN_PIXEL).reshape(down, c.PATCH_HEIGHT, across, -1).sum(axis=(1, 3))
+    top, left = (int(count * _SIDE_SHARE + 0.5) for count in (down, across))
+    middle, ahead = np.s_[top : down - top, left : across - left], np.zeros(pixels.shape)
+    ahead[middle] = pixels[middle]
+    return Ahead(ahead.ravel() / max(ahead.sum(), 1), _BLIND_SHARE * pixels.ravel())
+
+
+def blind_ahead(patches: np.ndarray, ahead: Ahead) -> float:
+    """The share of the middle of the view that lies in patches with next to nothing sure."""
+    return min(float(ahead.shares.dot(patches.ravel() < ahead.least_sure)), 1.0)
 
 
 def diagnose(track: Track, view: View, pair: Pair, settings: Settings) -> Status:

@@ -19,6 +19,7 @@ OUTPUTS = (
     "depth",
     "certified",
     "parallax",
+    "left_image",
 )
 _NEED_CAMERA = ("points", "map_points", "depth", "parallax")
 
@@ -38,17 +39,19 @@ class Result(NamedTuple):
     disparity: Array = None  # float32 pixels, x_left - x_right; NaN where there is no answer
     confidence: Array = None  # uint8, 255 x P(within 1 px); 0 where there is no answer
     trusted: Array = None  # bool
-    points: Array = None  # records of x, y, z and confidence, in row order
-    depth: Array = None  # float32 metres; NaN where not trusted
+    points: Array = None  # records of x, y, z, confidence and intensity, in row order
+    depth: Array = None  # float32 metres; NaN where not trusted, or +-inf if only out of range
     certified: Array = None  # bool, with `refine`: the label is optimal for the Potts model
     row_error: float = math.nan  # RMS pixels, before correction; NaN if the scene does not show it
     warning: str = ""  # the camera still works, but is drifting towards refusal
     rectified: bool = False  # the images were taken as raw, and rectified here
-    blind_ahead: float = 1.0  # the share of the middle of the view where nothing is trusted
+    blind_ahead: float = 1.0  # the share of the middle of the view where nothing is matched
     map_points: Array = None  # as `points`, but thinned for a map, and in slices from the nearest
     # Only on request: the pixels of ROS's DisparityImage. They are the disparity, or where there
     # is no answer min_disparity - 1, less the camera's cx_offset.
     parallax: Array = None
+    left_image: Array = None  # uint8: the rectified grey image that the depth belongs to
+    camera: Optional[Camera] = None  # of the arrays: the one given, after `downscale`
 
 
 def refused(

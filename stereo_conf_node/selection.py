@@ -12,23 +12,24 @@ from .backends.tables import LEVEL_CONFIDENCE, LEVEL_PROBABILITIES
 from .camera import Camera
 from .settings import Settings
 
-NOTHING = Selection(c.LEVELS, c.LEVELS, keep=0, farthest=0, nearest=0, cloud_step=1)
 MIN_PARALLAX = 1.0  # pixels: with less, a point may lie at infinity
+NO_MASK = np.zeros((0, 0), np.uint8)
 _MAX_STEPS = 2**30
 
 
-@functools.lru_cache(maxsize=4)
-def selection_for(settings: Settings, camera: Optional[Camera]) -> Selection:
-    farthest, nearest = _steps_in_range(settings, camera)
-    if farthest > nearest:
-        return NOTHING
+def selection_for(
+    settings: Settings, camera: Optional[Camera], mask: np.ndarray = NO_MASK
+) -> Selection:
+    horizon, farthest, nearest = _limits(settings, camera)
     return Selection(
         floor=_lowest_level(settings.min_confidence),
         sure=_lowest_level(settings.sure_confidence) if settings.sure_confidence < 1 else c.LEVELS,
         keep=round(settings.keep_fraction * 0x10000),
+        horizon=horizon,
         farthest=farthest,
         nearest=nearest,
         cloud_step=settings.cloud_step,
+        mask=mask,
     )
 
 
@@ -51,16 +52,19 @@ def _lowest_level(probability: float) -> int:
     return max(int(np.searchsorted(LEVEL_CONFIDENCE, 255 * probability)), 1)
 
 
-def _steps_in_range(settings: Settings, camera: Optional[Camera]) -> Tuple[int, int]:
-    """The lowest and the highest disparity to trust."""
-    if camera:
-        scale = camera.checked().fx * camera.baseline
-        least = max(scale / settings.max_depth, MIN_PARALLAX) + camera.cx_offset
-        most = scale / max(settings.min_depth, 1e-9) + camera.cx_offset
-    else:
+def _limits(settings: Settings, camera: Optional[Camera]) -> Tuple[int, int, int]:
+    """In pixel steps: the lowest sure disparity, and the lowest and the highest within range."""
+
+    def steps(disparity: float) -> float:
+        return min(max((disparity - settings.min_disparity) * c.PIXEL_STEPS, -1), _MAX_STEPS)
+
+    if not camera:
         # Only a search below zero suggests that infinity lies elsewhere than at zero.
-        least = MIN_PARALLAX if settings.min_disparity >= 0 else settings.min_disparity
-        most = _MAX_STEPS
-    farthest = math.ceil((least - settings.min_disparity) * c.PIXEL_STEPS)
-    nearest = math.floor((most - settings.min_disparity) * c.PIXEL_STEPS)
-    return max(farthest, 0), min(nearest, _MAX_STEPS)
+        horizon = MIN_PARALLAX if settings.min_disparity >= 0 else settings.min_disparity
+        return math.ceil(steps(horizon)), 0, _MAX_STEPS
+    scale, infinity = camera.checked().fx * camera.baseline, camera.cx_offset
+    return (
+        math.ceil(steps(infinity + MIN_PARALLAX)),
+        math.ceil(steps(infinity + scale / settings.max_depth)),
+        math.floor(steps(infinity + scale / max(settings.min_depth, 1e-9))),
+    )

@@ -17,9 +17,13 @@ class Rule(NamedTuple):
 
     description: str
     limits: Optional[Tuple[float, float]] = None
-    choices: Tuple[str, ...] = ()
+    choices: Tuple[Any, ...] = ()
     live: bool = False  # it can change between frames
     offline: bool = False  # the live node does not offer it
+
+    @property
+    def listed_choices(self) -> str:
+        return ", ".join(map(str, self.choices))
 
 
 class Settings(NamedTuple):
@@ -41,6 +45,12 @@ class Settings(NamedTuple):
     smoothness: float = 2.0
     rectify: str = "auto"
     alignment: str = "correct"
+    mask: str = ""
+    downscale: int = 1
+
+    def matched_shape(self, shape: Tuple[int, ...]) -> Tuple[int, int]:
+        """Of the results, for images of that shape."""
+        return -(-shape[0] // self.downscale), -(-shape[1] // self.downscale)
 
     @property
     def max_full_size_disparity(self) -> int:
@@ -77,6 +87,8 @@ if TYPE_CHECKING:
         smoothness: float
         rectify: str
         alignment: str
+        mask: Union[str, "os.PathLike[str]"]
+        downscale: int
 
 
 RULES = {
@@ -114,6 +126,8 @@ RULES = {
         choices=("correct", "warn", "off"),
         live=True,
     ),
+    "mask": Rule("An image file of the rectified left view. Its black is never trusted."),
+    "downscale": Rule("Match and publish at that fraction of the size.", choices=(1, 2, 4)),
     "confidence_model": Rule("A file from `stereo-conf fit`; empty for the built-in model."),
     "threads": Rule("Threads of the CPU back end; 0 for one on each core.", (0, 256)),
     "refine": Rule(
@@ -169,7 +183,10 @@ def _checked(name: str, value: Any, kind: type, rule: Rule) -> Any:
         valid = is_number and low <= value <= high and (kind is float or value == int(value))
         expected = f"a {'whole ' if kind is int else ''}number from {low} to {high}"
     elif rule.choices:
-        valid, expected = value in rule.choices, f"one of {', '.join(rule.choices)}"
+        valid = isinstance(value, (str, numbers.Real)) and not isinstance(value, bool)
+        valid, expected = valid and value in rule.choices, f"one of {rule.listed_choices}"
+    elif kind is bool:
+        valid, expected = isinstance(value, bool), "true or false"
     else:
         valid, expected = isinstance(value, (str, os.PathLike)), "text"
     if not valid:

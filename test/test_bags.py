@@ -7,6 +7,7 @@ import pytest
 pytest.importorskip("rosbags")
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from support import cameras
 from support.bags import (
     CAMERA,
     PAIRS,
@@ -24,7 +25,9 @@ from stereo_conf_node.bags import backlog
 from stereo_conf_node.bags.message_types import TYPES, BagMessages, header, serialised
 from stereo_conf_node.bags.simulated import START
 from stereo_conf_node.bags.writing import OutputBag
+from stereo_conf_node.simulation import Sensor, wall
 from stereo_conf_node.stream.messages import TOPICS
+from stereo_conf_node.stream.pairing import SIDES
 from stereo_conf_node.stream.processor import Frame as Matched
 
 
@@ -39,6 +42,27 @@ def test_the_messages_equal_the_live_nodes(tmp_path, start_node):
     for topic in TOPICS:
         live = node.reply(START, topic)
         assert deserialize_message(recorded[f"/{topic}"], type(live)) == live
+
+
+def test_a_raw_cameras_dark_frames_are_written_rectified(tmp_path):
+    sensors = [Sensor(424, 240, projector=power) for power in (120, 0)]
+    camera, pairs = sensors[0].camera, [one.capture(wall(1.0, 0.3))[:2] for one in sensors]
+    lenses = cameras.lenses_for(camera)
+    with OutputBag(tmp_path / "in") as out:
+        for number in range(4):
+            stamp, raw = START + number * 10**8, cameras.raw(pairs[number % 2], camera, lenses)
+            infos, images = out.messages.inputs(header(out.messages, stamp, "optical"), raw, camera)
+            for side, lens, info, image in zip(SIDES, lenses, infos, images):
+                info.k, info.d = lens.matrix.ravel(), np.array(lens.distortion)
+                info.r, info.distortion_model = np.array(lens.rotation), lens.model
+                out.write(f"/{side}/camera_info", stamp, info)
+                out.write(f"/{side}/image_raw", stamp, image)
+    assert run(tmp_path / "in", tmp_path / "out", "--projector-frames", "lit") == 0
+    (image,), (info,) = (
+        read(tmp_path / "out", f"/dark/right/{n}") for n in ("image_rect", "camera_info")
+    )
+    error = image.data.reshape(240, 424)[60:180, 100:300] - pairs[1][1][60:180, 100:300].astype(int)
+    assert np.abs(error).mean() < 3 and not info.d.any()
 
 
 def test_compressed_images_calibration_files_parameters_and_exports(tmp_path, capsys):
@@ -168,7 +192,7 @@ def test_the_status_is_not_0_when_no_frame_was_usable(tmp_path, capsys):
 def test_a_message_in_pieces_is_the_whole_message(width):
     messages, result = BagMessages(), Matcher().match(*PAIRS[0], CAMERA)
     stamped = header(messages, START, "x" * width)
-    frame = Matched(stamped, result, PAIRS[0][0], CAMERA)
+    frame = Matched(stamped, result, PAIRS[0][0], PAIRS[0][0].shape)
     made = [message for _, message in messages.outputs(frame, TOPICS, Matcher().settings)]
     for message in [*made, messages.image(stamped, PAIRS[0][0][:1, :width].copy())]:
         assert b"".join(serialised(message)) == TYPES.serialize_cdr(message, message.__msgtype__)

@@ -27,13 +27,13 @@ def test_match_writes_what_the_library_gives(run, tmp_path):
     cv2.imwrite("r.tiff", right.astype(np.uint16) << 4)
     assert "Matched on the CPU" in run("match", "l.png", "r.tiff", *LENS, "--refine", "kovtun")
     expected = Matcher(refine="kovtun").match(left, right, SENSOR.camera)
-    for name in ("disparity.tiff", "depth.tiff", "confidence.png"):
+    for name in ("disparity.tiff", "depth.tiff", "confidence.png", "left_image.png"):
         stored = cv2.imread(f"match/{name}", cv2.IMREAD_UNCHANGED)
         np.testing.assert_array_equal(stored, getattr(expected, name.split(".")[0]))
     np.testing.assert_array_equal(cv2.imread("match/certified.png", 0) > 0, expected.certified)
     head, body = (tmp_path / "match/cloud.ply").read_bytes().split(b"end_header\n")
     assert f"vertex {len(expected.points)}\n".encode() in head
-    np.testing.assert_array_equal(np.frombuffer(body, "<f4,<f4,<f4,u1")["f2"], expected.points["z"])
+    assert np.frombuffer(body, "<f4,<f4,<f4,u1,u1").tolist() == expected.points.tolist()
 
 
 def test_match_names_what_is_wrong(run, tmp_path):
@@ -56,7 +56,7 @@ def test_match_leaves_nothing_of_an_earlier_pair(run, tmp_path):
     (tmp_path / "match/notes.txt").touch()
     run("match", "l.png", "r.png")
     left = {file.stem for file in (tmp_path / "match").iterdir()}
-    assert left == {"disparity", "confidence", "trusted", "preview", "notes"}
+    assert left == {"disparity", "confidence", "trusted", "left_image", "preview", "notes"}
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def parameter_row(name):
     rule, default = PARAMETER_RULES[name], Parameters().by_name()[name]
-    allowed = "{} to {}".format(*rule.limits) if rule.limits else ", ".join(rule.choices)
+    allowed = "{} to {}".format(*rule.limits) if rule.limits else rule.listed_choices
     when = "live" if rule.live else "not in the node" if rule.offline else ""
     return f"| `{name}` | {default} | {allowed} | {when} | {rule.description} |"
 

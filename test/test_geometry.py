@@ -145,7 +145,7 @@ def test_alignment_warn_refuses_nothing_for_its_rows_and_off_leaves_them(count):
     assert "6.0 px too low" in result.warning
     matcher.configure(alignment="off")
     count()
-    result = matcher.match(*cameras.knocked(room(), 1), CAMERA)
+    result = matcher.match(*cameras.knocked(room(), 1.5), CAMERA)
     assert count() == (1, 0) and result.usable and math.isnan(result.row_error)
     assert result.trusted_share < 0.9 * healthy.trusted_share
     assert "swapped" in matcher.match(*room()[1::-1], CAMERA).reason

@@ -8,7 +8,8 @@ from stereo_conf_node import Camera, Matcher
 from stereo_conf_node.backends.engine import NO_PROJECTION, Staged
 from stereo_conf_node.geometry.misalignment import Misalignment
 from stereo_conf_node.geometry.views import View, warp_for
-from stereo_conf_node.selection import NOTHING
+from stereo_conf_node.selection import selection_for
+from stereo_conf_node.settings import Settings
 
 
 def check(engine, pair, warp):
@@ -18,7 +19,8 @@ def check(engine, pair, warp):
         grades = engine.grade([engine.search(images)])
         pixels, before = stages.pixels(engine, images), stages.grades(engine, grades)
         grades = engine.confine(grades, loaded_warp)
-        emitted = engine.emit(engine.select(grades, NOTHING), NO_PROJECTION, set())
+        cut = engine.select(grades, selection_for(Settings(), None))
+        emitted = engine.emit(cut, NO_PROJECTION, set())
         probes = engine.collect(Staged(emitted, engine.probe(grades))).probes
         confined = stages.grades(engine, grades)["confidence"]
 

@@ -14,9 +14,7 @@ from stereo_conf_node.stream.processor import Frame
 
 GOOD = Frame(
     None,
-    Result(True, "", 0.7, 0.6, 0.9, row_error=0.4, blind_ahead=0.1),
-    None,
-    Camera(1, 1, 0, 0, 1),
+    Result(True, "", 0.7, 0.6, 0.9, row_error=0.4, blind_ahead=0.1, camera=Camera(1, 1, 0, 0, 1)),
 )
 
 
@@ -104,7 +102,9 @@ def test_a_dirty_lens_shows_whether_or_not_frames_are_refused(node):
     dirty = GOOD._replace(lens_warning="smeared")
     report = node.second(frame=dirty)
     assert (report.level, report.state, report.message) == (WARN, "dirty lens", "smeared")
-    report = node.second(frame=dirty._replace(result=Result(False, "fog", 0, 0, 1)))
+    report = node.second(
+        frame=dirty._replace(result=GOOD.result._replace(usable=False, reason="fog"))
+    )
     assert (report.level, report.state, report.message) == (WARN, "refusing", "smeared; fog")
 
 

@@ -18,7 +18,7 @@ from stereo_conf_node.selection import projection_for, selection_for
 from stereo_conf_node.simulation import Sensor, furnished_room
 
 CAMERA = Camera(90.0, 91.0, 40.3, 20.7, 0.05, cx_offset=-0.37)
-EMITTED = ("disparity", "confidence", "trusted", "depth", "points", "parallax")
+EMITTED = ("disparity", "confidence", "trusted", "depth", "points", "parallax", "left_image")
 OUTPUTS = (*EMITTED, "map_points")
 
 
@@ -63,6 +63,7 @@ def check(matcher, left, right, camera=CAMERA):
         np.testing.assert_array_equal(actual, graded[name], f"the grader's {name}")
     assert_same_bytes(result, expected)
     assert result.trusted_share == expected["trusted"].mean()
+    assert emitted.patches.sum() == expected["sure"].sum()
     assert emitted.quality == pytest.approx(expected["quality"])
     return result
 

@@ -5,6 +5,7 @@ import importlib.util
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.pairs import ROOT
@@ -17,12 +18,9 @@ from stereo_conf_node.stream.parameters import Parameters
 def test_the_parameter_files_load():
     yaml = pytest.importorskip("yaml")
     assert Parameters().changed(read_parameter_file(ROOT / "config/default.yaml")) == Parameters()
-    assert (
-        Parameters()
-        .changed(read_parameter_file(ROOT / "config/best40.yaml"))
-        .settings.keep_fraction
-        == 0.4
-    )
+    for name in "best40", "clean", "dense", "passive":
+        values = read_parameter_file(ROOT / f"config/{name}.yaml")
+        assert Parameters().changed(values).by_name().items() >= values.items() > set()
     assert all(isinstance(yaml.safe_load(f.read_text()), dict) for f in (ROOT / "config").iterdir())
 
 
@@ -30,6 +28,7 @@ def started(name, **arguments):
     """The processes that a launch file would start, and its launch context."""
     pytest.importorskip("launch_ros")
     from launch.actions import ExecuteProcess
+    from launch_ros.actions import Node
 
     from launch import LaunchContext
 
@@ -40,14 +39,23 @@ def started(name, **arguments):
 
     def visit(entity):
         if isinstance(entity, ExecuteProcess):
+            if isinstance(entity, Node):
+                entity._perform_substitutions(context)
+            else:
+                entity.words = ["".join(map(context.perform_substitution, w)) for w in entity.cmd]
             return [entity] if not entity.condition or entity.condition.evaluate(context) else []
         return [found for child in entity.visit(context) or [] for found in visit(child)]
 
     return visit(module.generate_launch_description()), context
 
 
-def words_of(process, context):
-    return ["".join(map(context.perform_substitution, word)) for word in process.cmd]
+def parameters_of(node):
+    """Later files win."""
+    merged, yaml = {}, pytest.importorskip("yaml")
+    for file, _ in node._Node__expanded_parameter_arguments:
+        (section,) = yaml.safe_load(Path(file).read_text()).values()
+        merged.update(section["ros__parameters"])
+    return merged
 
 
 def install(prefix, package, files):
@@ -67,15 +75,15 @@ def test_d435_follows_the_installed_driver(tmp_path, monkeypatch, version, prefi
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
     assert realsense.topic_prefix(realsense.driver_version(os.environ)) == prefix
     if importlib.util.find_spec("launch_ros"):
-        given = started("d435")[1].launch_configurations
-        assert given["right_info"] == f"{prefix}/infra2/camera_info"
+        (*_, recorder), _ = started("d435", record="true")
+        assert f"{prefix}/infra2/camera_info" in recorder.words
 
 
 @pytest.mark.parametrize(("distro", "caches"), [("foxy", False), ("humble", True)])
 def test_foxy_records_without_a_cache(monkeypatch, distro, caches):
     monkeypatch.setenv("ROS_DISTRO", distro)
-    (_, recorder), context = started("stereo", record="true")
-    assert ("--max-cache-size" in words_of(recorder, context)) == caches
+    (_, recorder), _ = started("stereo", record="true")
+    assert ("--max-cache-size" in recorder.words) == caches
 
 
 def run_launch(name, folder, **arguments):
@@ -119,10 +127,32 @@ def test_the_nav2_layer_stands_beside_the_lidars():
 
 
 def test_d435_records_its_infrared_topics():
-    (camera, node, recorder), context = started("d435", record_outputs="true", namespace="front")
+    (camera, node, recorder), _ = started("d435", record_outputs="true", namespace="front")
     assert (camera.node_package, node.node_package) == ("realsense2_camera", "stereo_conf_node")
-    words = words_of(recorder, context)
-    assert {"/camera/camera/infra2/image_rect_raw", "/tf_static", "/front/points2"} <= set(words)
+    assert {"/camera/camera/infra2/image_rect_raw", "/tf_static", "/front/points2"} <= set(
+        recorder.words
+    )
+
+
+def test_two_d435s_share_no_name():
+    (front, node), context = started("d435", camera_name="front", serial_no="0123")
+    assert (front.node_name, node.expanded_node_namespace) == ("/front/front", "/front")
+    assert (
+        "left/image_rect",
+        "/front/front/infra1/image_rect_raw",
+    ) in node.expanded_remapping_rules
+    chosen = parameters_of(front)
+    assert (chosen["camera_name"], chosen["serial_no"]) == ("front", "_0123")
+    assert not any(chosen[f"enable_{sensor}"] for sensor in ("gyro", "accel", "motion"))
+    assert not {"left_image", "namespace"} & set(context.launch_configurations)
+
+
+def test_an_alternating_projector():
+    (camera, node), _ = started("d435", projector="alternating")
+    assert parameters_of(camera)["depth_module.emitter_on_off"] is True
+    assert parameters_of(node)["projector_frames"] == "lit"
+    with pytest.raises(ValueError, match="projector is 'off'"):
+        started("d435", projector="off")
 
 
 def test_rviz_and_mapping():

@@ -34,7 +34,7 @@ def fields(message):
 
 
 def output(topic, **settings):
-    frame = Frame(HEADER, RESULT, RAMP, CAMERA)
+    frame = Frame(HEADER, RESULT._replace(camera=CAMERA), RAMP, SHAPE)
     ((name, message),) = PlainMessages().outputs(frame, [topic], Settings(**settings))
     assert name == topic
     return fields(message)
@@ -56,7 +56,7 @@ def test_the_images():
 
 
 def test_the_cloud():
-    layout = [("x", 0, 7), ("y", 4, 7), ("z", 8, 7), ("confidence", 12, 2)]
+    layout = [("x", 0, 7), ("y", 4, 7), ("z", 8, 7), ("confidence", 12, 2), ("intensity", 13, 2)]
     assert output("points2") == dict(
         header=HEADER,
         height=1,
@@ -107,7 +107,7 @@ def test_the_valid_window_stays_inside_the_image(lowest, start, width):
 
 @pytest.mark.parametrize("topic", ["points2", "depth/image", "disparity", "confidence"])
 def test_a_message_holds_the_results_own_memory(topic):
-    frame = Frame(HEADER, RESULT, RAMP, CAMERA)
+    frame = Frame(HEADER, RESULT._replace(camera=CAMERA), RAMP, SHAPE)
     ((_, message),) = PlainMessages().outputs(frame, [topic], Settings())
     array = getattr(RESULT, OFFLINE_TOPICS[topic].output)
     assert np.shares_memory(getattr(message, "image", message).data, array)

@@ -20,7 +20,7 @@ from stereo_conf_node.demo.rig import FRAME_ID, header_at
 from stereo_conf_node.presentation.preview import preview
 from stereo_conf_node.ros import transport
 from stereo_conf_node.simulation import Sensor, wall
-from stereo_conf_node.stream.messages import TOPICS
+from stereo_conf_node.stream.messages import DARK_TOPICS, TOPICS
 from stereo_conf_node.stream.pairing import SIDES
 from stereo_conf_node.stream.parameters import NODE_RULES
 
@@ -220,6 +220,37 @@ def test_the_preview_and_a_frozen_camera(start_node):
 
     assert node.exchange([np.roll(PLANE[0], 2, axis=1), PLANE[1]]).width == 0
     assert node.status_with("the right camera is frozen").level == b"\x02"
+
+
+def test_a_paused_node_matches_nothing_until_it_is_enabled(start_node):
+    node = start_node()
+    node.exchange()
+    assert not node.set("enabled", 0).successful and node.set("enabled", False).successful
+    paused = node.next_stamp()
+    node.send(PLANE, CAMERA, paused)
+    assert node.status_with("paused").level == b"\0"
+    assert node.set("enabled", True).successful
+    assert depth_of(node.exchange()) == ONE_METRE and paused not in node.heard["points2"]
+
+
+def test_the_dark_frames_go_on_beside_a_masked_and_downscaled_depth(start_node, tmp_path):
+    sensors = [Sensor(424, 240, projector=power) for power in (120, 0)]
+    lit, dark = (sensor.capture(wall(1.0))[:2] for sensor in sensors)
+    camera, mask = sensors[0].camera, tmp_path / "mask.png"
+    cv2.imwrite(str(mask), np.repeat(np.uint8([[255], [0]]), 60, axis=0).repeat(212, axis=1))
+    parameters = dict(projector_frames="lit", downscale=2, mask=mask)
+    node = start_node(parameters, topics=[*TOPICS, *DARK_TOPICS])
+    node.send(lit, camera, node.next_stamp())
+    node.send(dark, camera, node.next_stamp())
+    out = {topic: node.reply(node.stamp, topic) for topic in DARK_TOPICS}
+    assert [bytes(out[f"dark/{side}/image_rect"].data) for side in SIDES] == list(map(bytes, dark))
+    assert out["dark/right/camera_info"].p[3] == pytest.approx(-camera.fx * camera.baseline)
+
+    assert depth_of(node.exchange(lit, camera)) == pytest.approx(1, rel=0.02)
+    info, depth = (node.reply(node.stamp, f"depth/{name}") for name in ("camera_info", "image"))
+    assert (info.width, info.p[0], depth.width) == (212, camera.fx / 2, 212)
+    assert np.isnan(np.frombuffer(depth.data, "f4").reshape(120, 212)[60:]).all()
+    assert len(node.heard["dark/left/image_rect"]) == len(node.heard["points2"]) == 1
 
 
 def test_compressed_remapped_images_with_calibration_files(start_node, tmp_path):

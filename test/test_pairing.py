@@ -62,10 +62,10 @@ def test_the_rate_limit_holds_through_a_loop(rate):
 def test_lit_frames_are_told_from_dark_ones():
     lit, dark = (Sensor(424, 240, projector=p).capture(furnished_room(3)).left for p in (120, 0))
     frames = LitFrames()
-    assert [frames.admits(image) for image in [dark, lit] * 4] == [False, True] * 4
-    assert all([frames.admits(lit) for _ in range(8)])
+    assert [frames.is_lit(image) for image in [dark, lit] * 4] == [None, True] + [False, True] * 3
+    assert all([frames.is_lit(lit) for _ in range(8)])
 
 
 def test_lit_frames_of_a_real_camera():
     frames, images = LitFrames(), [pairs.infrared(f"kitchen_night_{p}")[0] for p in ("off", "on")]
-    assert [frames.admits(image) for image in images * 2] == [False, True] * 2
+    assert [frames.is_lit(image) for image in images * 2] == [None, True, False, True]

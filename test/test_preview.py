@@ -5,7 +5,7 @@ from stereo_conf_node import Camera, Result
 from stereo_conf_node.presentation.preview import preview
 from stereo_conf_node.result import refused
 
-CAMERA = Camera(400.0, 400.0, 200.0, 20.0, 0.05, cx_offset=3.0)
+CAMERA = Camera(200.0, 200.0, 200.0, 20.0, 0.05, cx_offset=3.0)
 HEIGHT, WIDTH, BANNER = 40, 401, 28
 LEFT = np.full((HEIGHT, WIDTH), 77, np.uint8)
 BAR_ROW = 2 * (BANNER + HEIGHT) + 4
@@ -22,9 +22,14 @@ def picture_of(disparities, camera=CAMERA):
 @pytest.mark.parametrize(("metres", "place"), [(0.05, 0), (0.1, 0), (1, 0.5), (10, 1), (1e9, 1)])
 def test_a_depth_has_the_legends_colour_whatever_else_is_in_view(metres, place):
     for other in (4.0, 200.0):
-        picture = picture_of([20 / metres + CAMERA.cx_offset, other])
+        picture = picture_of([10 / metres + CAMERA.cx_offset, other])
         in_legend = picture[BAR_ROW, WIDTH + int(place * (WIDTH - 1))]
         assert picture[BANNER, WIDTH] == pytest.approx(in_legend, abs=5) and in_legend.any()
+
+
+def test_a_cars_camera_has_a_scale_of_its_own():
+    picture = picture_of([10 + CAMERA.cx_offset], CAMERA._replace(baseline=0.5))  # 10 m away
+    assert picture[BANNER, WIDTH] == pytest.approx(picture[BAR_ROW, WIDTH + WIDTH // 2], abs=5)
 
 
 def test_without_a_camera_the_scale_is_in_pixels():

@@ -41,7 +41,7 @@ def stream(make_matcher, monkeypatch):
 
 def test_every_output_gives_the_true_depth(stream):
     out, _ = stream(FRAME)
-    assert {stamp_of(message) for message in out.values()} == {FRAME} and len(out) == 6
+    assert {stamp_of(message) for message in out.values()} == {FRAME} and len(out) == 7
     for cloud in (out["points2"], out["map_points"]):
         assert np.median(cloud.data.view(POINT)["z"]) == pytest.approx(1, rel=0.01)
     assert np.nanmedian(out["depth/image"].data.view("<f4")) == pytest.approx(1, rel=0.01)
@@ -51,7 +51,14 @@ def test_every_output_gives_the_true_depth(stream):
     assert (message.min_disparity, message.max_disparity) == (-2, 250)
     assert (values[~answered] == -3).all() and (values[answered] >= -2).all()
     fields = [(f.name, f.offset, f.datatype) for f in out["points2"].fields]
-    assert fields == [("x", 0, 7), ("y", 4, 7), ("z", 8, 7), ("confidence", 12, 2)]
+    assert fields == [
+        ("x", 0, 7),
+        ("y", 4, 7),
+        ("z", 8, 7),
+        ("confidence", 12, 2),
+        ("intensity", 13, 2),
+    ]
+    assert out["depth/left_image"].data.tobytes() == PLANE[0].tobytes()
 
 
 def test_a_knocked_camera_is_refused_until_it_is_right_again(stream):

@@ -38,9 +38,13 @@ def test_the_profile_honours_localhost_only(distro, switch, variable, opens_the_
 def test_a_users_profile_wins(tmp_path, monkeypatch):
     mine = {"ROS_DISTRO": "humble", "FASTRTPS_DEFAULT_PROFILES_FILE": "mine.xml"}
     assert large_message_settings(mine) == {}
+    for distro, is_read in ("humble", False), ("jazzy", False), ("kilted", True):
+        newer = {"ROS_DISTRO": distro, "FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}
+        assert bool(large_message_settings(newer)) != is_read
     monkeypatch.chdir(tmp_path)
     (tmp_path / "DEFAULT_FASTDDS_PROFILES.xml").touch()
     assert large_message_settings({"ROS_DISTRO": "kilted"}) == {}
+    assert large_message_settings({"ROS_DISTRO": "humble"})
 
 
 def test_cyclone_gets_a_profile_of_its_own_where_it_can_read_one():

@@ -171,8 +171,11 @@ OWN_SHARE, SIDE_SHARE, CORNER_SHARE = 9, 3, 1
 SHARE_SHIFT = 4
 BLEND_TOLERANCE = 80  # cell steps
 
-# Trusted pixels are counted in patches, to tell where the frame is blind.
+# A *sure* pixel is one that is trusted, or would be but for min_depth or max_depth. They are
+# counted in patches, to tell where the frame is blind.
 PATCH_WIDTH, PATCH_HEIGHT = 64, 16
+# A mask's bits for each pixel: it may be trusted, and so may all of its cell.
+OPEN_PIXEL, OPEN_CELL = 1, 2
 
 # The map's cloud: trusted cells fall into the bins of a `Grid`, and each bin gives their centroid.
 SLICE_SHIFT = 2  # bits that a cell's disparity drops to look up its slice

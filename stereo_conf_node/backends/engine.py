@@ -33,9 +33,9 @@ _MOST_ZONES = (10, 16)
 
 POINT = np.dtype(
     {
-        "names": ["x", "y", "z", "confidence"],
-        "formats": ["<f4", "<f4", "<f4", "u1"],
-        "offsets": [0, 4, 8, 12],
+        "names": ["x", "y", "z", "confidence", "intensity"],
+        "formats": ["<f4", "<f4", "<f4", "u1", "u1"],
+        "offsets": [0, 4, 8, 12, 13],
         "itemsize": 16,
     }
 )
@@ -45,6 +45,7 @@ IMAGE_TYPES: Dict[str, np.dtype] = {
     "trusted": np.dtype(np.bool_),
     "depth": np.dtype(np.float32),
     "parallax": np.dtype(np.float32),
+    "left_image": np.dtype(np.uint8),
 }
 
 
@@ -64,6 +65,7 @@ class Program(NamedTuple):
     scales: int
     weights: np.ndarray  # see tables.smoothing_weights
     model: Model
+    halvings: int = 0  # of the pair, before it is matched
 
 
 class Geometry(NamedTuple):
@@ -76,7 +78,7 @@ class Geometry(NamedTuple):
     candidates: int
     min_disparity: int
     max_disparity: int
-    scale: int  # how often the frame has been halved
+    scale: int  # how often the matched size has been halved; below 0 for a larger one
 
 
 @functools.lru_cache(maxsize=8)
@@ -93,6 +95,11 @@ def halved(geometry: Geometry) -> Geometry:
     """The next coarser scale. Its pixels are this one's cells, and its search starts no further."""
     shape, min_disparity = (geometry.rows, geometry.columns), blocks(geometry.min_disparity, 2)
     return geometry_of(shape, min_disparity, geometry.candidates, geometry.scale + 1)
+
+
+def matched(geometry: Geometry) -> Geometry:
+    """Scale 0 of a pair that may be larger."""
+    return matched(halved(geometry)) if geometry.scale < 0 else geometry
 
 
 def pyramid(geometry: Geometry) -> List[Geometry]:
@@ -142,9 +149,11 @@ class Selection(NamedTuple):
     floor: int  # answers below this level are never trusted
     sure: int  # and those from this level on, wherever the quantile's cut lies
     keep: int  # the share to keep of the answers from `floor` up, in 1/65536
-    farthest: int  # the limits of the trusted disparities, in pixel steps above min_disparity
+    horizon: int  # the lowest sure disparity, in pixel steps above min_disparity
+    farthest: int  # the limits of the trusted ones, likewise
     nearest: int
     cloud_step: int
+    mask: np.ndarray  # uint8, constant, in whole patches; see OPEN_PIXEL. Empty if there is none
 
 
 class Projection(NamedTuple):
@@ -194,12 +203,9 @@ class Outputs(NamedTuple):
     arrays: Dict[str, Any]
     quality: float  # the mean confidence, with answers that are more likely wrong counted as 0
     cut: int  # the lowest trusted rank
-    patches: np.ndarray  # how many pixels are trusted in each; see `patch_grid`
+    trusted_count: int
+    patches: np.ndarray  # how many pixels are sure in each; see `patch_grid`
     probes: Any = None  # a table of `Probe`s
-
-    @property
-    def trusted_count(self) -> int:
-        return int(self.patches.sum())
 
 
 class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
@@ -219,7 +225,10 @@ class Engine(abc.ABC, Generic[Images, Matches, Grades, Cut]):
 
     @contextlib.contextmanager
     def frame(self, shape: Tuple[int, ...]) -> Iterator[Geometry]:
-        geometry = geometry_of(shape, self.program.min_disparity, self.program.num_disparities)
+        """Gives the geometry of the pair as it comes, which `halvings` turn into scale 0."""
+        program = self.program
+        lowest = program.min_disparity * 2**program.halvings
+        geometry = geometry_of(shape, lowest, program.num_disparities, -program.halvings)
         if geometry != self._geometry:
             self.release()
         # A frame that fails may leave any buffer half written, so the next one starts afresh.

@@ -13,7 +13,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.files import write_image, write_ply
-from ..presentation.preview import preview
 from ..stream.messages import PREVIEW_OUTPUTS
 from ..stream.pairing import stamp_of
 from ..stream.processor import Frame
@@ -65,7 +64,7 @@ class Exports:
 
     def _write(self, name: str, frame: Frame) -> None:
         if self._pictures or self._video:
-            picture = preview(frame.left_as_matched(), frame.result, frame.camera)
+            picture = frame.picture()
         try:
             if self._clouds:
                 write_ply(_with_folder(self._clouds / f"{name}.ply"), frame.result.points)

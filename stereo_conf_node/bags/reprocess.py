@@ -8,7 +8,7 @@ from typing import Callable, Collection, Deque, Iterable, NamedTuple, Sequence, 
 
 from ..errors import InputError
 from ..stream.intake import Intake
-from ..stream.messages import outputs_for
+from ..stream.messages import DARK_TOPICS, outputs_for
 from ..stream.pairing import LEFT, QUEUE_LENGTH, RIGHT, Pair
 from ..stream.parameters import Parameters
 from ..stream.processor import Processor, describe_images
@@ -101,6 +101,7 @@ class Reprocessor:
     def _match(self, inputs: Iterable[Tuple[int, Record]], out: OutputBag) -> None:
         for side, record in inputs:
             self._take_in(side, record)
+            self._pass_on_dark(record.time, out)
             while self._waiting and not self._may_wait():
                 self._match_next(out)
 
@@ -116,6 +117,15 @@ class Reprocessor:
                 self._waiting.append(_Waiting(pair, max(self._image_times.values())))
         except InputError as problem:
             self.bad_messages.add(str(problem))
+
+    def _pass_on_dark(self, time: int, out: OutputBag) -> None:
+        pair = self.intake.take_dark()
+        if not pair or not self.topics.keys() & DARK_TOPICS:
+            return
+        calibrations = self.intake.known_calibrations(pair)
+        rectified = self.processor.rectify(pair, calibrations, self._parameters, self._image_topic)
+        for topic, message in out.messages.dark(rectified, self.topics) if rectified else ():
+            out.write(self.topics[topic], time, message)
 
     def _may_wait(self) -> bool:
         oldest = self._waiting[0]

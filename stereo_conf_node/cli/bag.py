@@ -23,14 +23,14 @@ from ..formats.calibration_files import read_chain
 from ..formats.parameter_files import NODE_NAME, full_name, read_parameter_file
 from ..presentation.progress import progress
 from ..runtime.memory import keep_freed_memory
-from ..stream.messages import OFFLINE_TOPICS, TOPICS
+from ..stream.messages import DARK_TOPICS, OFFLINE_TOPICS, TOPICS
 from ..stream.parameters import PARAMETER_RULES, Parameters
 from .options import add_settings, given_settings, positive
 from .signals import deferred_signals
 
 # A source, its pair's topics, its cameras' names, and the parameters with what it adds to them.
 _Opened = Tuple[Source, StereoTopics, Sequence[str], Parameters]
-_LIVE_ONLY = ("image_transport", "reliability", "budget_ms")
+_LIVE_ONLY = ("image_transport", "reliability", "budget_ms", "enabled")
 
 
 def add_storage(parser: argparse.ArgumentParser) -> None:
@@ -124,7 +124,8 @@ def run(options: argparse.Namespace) -> int:
 
 def _output_topics(chosen: Optional[List[str]], parameters: Parameters) -> List[str]:
     refining = parameters.settings.refine != "none"
-    topics = chosen or list(OFFLINE_TOPICS if refining else TOPICS)
+    dark = DARK_TOPICS if parameters.options.projector_frames == "lit" else ()
+    topics = chosen or [*TOPICS, *dark, *["certified"] * refining]
     if "certified" in topics and not refining:
         raise InputError("the topic certified needs --refine")
     return topics

@@ -11,7 +11,6 @@ from ..evaluation.report import TABLES, write_report
 from ..evaluation.scenes import read_scenes
 from ..evaluation.wall import assess_wall, find_pairs
 from ..formats.files import read_pair
-from ..geometry.views import as_matched
 from ..matcher import Matcher
 from ..presentation.preview import preview
 from ..presentation.progress import progress
@@ -49,7 +48,8 @@ def run(options: argparse.Namespace) -> None:
 
 def _scenes(options: argparse.Namespace) -> Outcome:
     settings = {name: value for name, value in given_settings(options).items() if name in RULES}
-    checked_settings(settings)
+    if checked_settings(settings).downscale > 1:
+        raise InputError("--downscale leaves the ground truth as it is: use --shrink in its place")
     scenes = read_scenes(options.folder, options.shrink, print)
     assessments = [assess(scene, settings) for scene in progress(scenes, "matching")]
     return summarise(assessments), {a.name: a.picture for a in assessments}
@@ -59,17 +59,16 @@ def _walls(options: argparse.Namespace) -> Outcome:
     parameters = Parameters().changed(given_settings(options))
     matcher, rows, rankings, pictures = Matcher(**parameters.settings._asdict()), {}, {}, {}
     for files in progress(find_pairs(options.folder), "matching", leave=False):
-        name, (left, right) = str(files[0].relative_to(options.folder)), read_pair(*files)
-        result, camera, lenses = match_files(
-            matcher, files, (left, right), parameters.options, options.focal
-        )
+        name, pair = str(files[0].relative_to(options.folder)), read_pair(*files)
+        result, _ = match_files(matcher, files, pair, parameters.options, options.focal)
+        camera = result.camera
         if not camera:
             raise InputError("--wall needs calibration files, or --focal with --baseline")
         try:
             rows[name], rankings[name] = assess_wall(result, camera)
         except InputError as error:
             raise InputError(f"{files[0]}: {error}") from error
-        pictures[name] = preview(as_matched(left, camera, lenses, result.rectified), result, camera)
+        pictures[name] = preview(result.left_image, result, camera)
     curve = Ranking.pooled(rankings.values()).wrong_among_best(SHARES).tolist()
     reliability = {name: ranking.reliability().tolist() for name, ranking in rankings.items()}
     return {"walls": rows, "sparsification": {OURS: curve}, "reliability": reliability}, pictures

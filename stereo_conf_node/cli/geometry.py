@@ -34,12 +34,11 @@ def match_files(
     pair: Sequence[np.ndarray],
     options: Options,
     focal: Optional[float],
-) -> Tuple[Result, Optional[Camera], Optional[Lenses]]:
+) -> Tuple[Result, Optional[Lenses]]:
     """`pair` was read from `files`, whose names may say which cameras took it."""
     left, right = pair
     if not options.left_calibration or focal:
-        camera = _centred_camera(left.shape, options, focal)
-        return matcher.match(left, right, camera), camera, None
+        return matcher.match(left, right, _centred_camera(left.shape, options, focal)), None
     images, rectify = [str(file) for file in files], matcher.settings.rectify
     both = read_calibrations(options.left_calibration, options.right_calibration, images)
     both = at_size(*both, left.shape)
@@ -48,7 +47,7 @@ def match_files(
     result = matcher.match(left, right, camera, lenses=lenses)
     if result.usable:
         check_taken_as(both[0], result.rectified, rectify)
-    return result, camera, lenses
+    return result, lenses
 
 
 def _centred_camera(

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 from ..formats.files import read_pair, write_image, write_ply
-from ..geometry.views import as_matched
 from ..matcher import Matcher
 from ..presentation.preview import preview
 from ..settings import RULES
@@ -28,15 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     parameters = Parameters().changed(given_settings(options))
     files = options.left, options.right
-    left, _ = pair = read_pair(*files)
+    pair = read_pair(*files)
     matcher = Matcher(**parameters.settings._asdict())
-    result, camera, lenses = match_files(matcher, files, pair, parameters.options, options.focal)
+    result, lenses = match_files(matcher, files, pair, parameters.options, options.focal)
+    camera = result.camera
 
     images = {
         "disparity.tiff": result.disparity,
         "confidence.png": result.confidence,
         "trusted.png": result.trusted.view("uint8") * 255,
-        "preview.png": preview(as_matched(left, camera, lenses, result.rectified), result, camera),
+        "left_image.png": result.left_image,
+        "preview.png": preview(result.left_image, result, camera),
     }
     if camera:
         images["depth.tiff"] = result.depth

@@ -10,11 +10,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..images import MAX_PIXELS, check_pair, check_size, eight_bit_pair
+from .small_files import MEGABYTE
 
 # A file's EXIF rotation would turn the rows out of line.
 _GREY = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
 _FORMATS = {"PNG", "JPEG", "MPO", "TIFF", "BMP", "PPM", "WEBP", "JPEG2000"}  # by Pillow's names
-_PLY_POINT_BYTES = 13  # three floats and a byte, without the padding
+MAX_IMAGE_BYTES = 150 * MEGABYTE  # the largest image, uncompressed in 16-bit RGBA
+_PLY_POINT_BYTES = 14  # three floats and two bytes, without the padding
 
 
 def read_bytes(path: Path) -> bytes:
@@ -83,6 +85,7 @@ def write_ply(path: Path, points: np.ndarray) -> None:
         f"element vertex {len(points)}",
         *(f"property float {axis}" for axis in "xyz"),
         "property uchar confidence",
+        "property uchar intensity",
         "end_header\n",
     ]
     packed = points.view(np.uint8).reshape(-1, points.itemsize)[:, :_PLY_POINT_BYTES]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..backends import constants as c
 from ..backends.engine import Warp, blocks, mesh_shape
-from ..camera import Camera
+from ..camera import Camera, downscaled_pinhole
 from ..errors import InputError
 from .calibration import Lens
 from .lenses import Lenses, lens_problem, sources
@@ -48,6 +48,22 @@ def possible_views(
     return _views_of_lenses(View(shape, camera, lenses), lenses, rectify)
 
 
+@functools.lru_cache(maxsize=4)
+def downscaled(
+    camera: Optional[Camera], lenses: Optional[Lenses], factor: int
+) -> Tuple[Optional[Camera], Optional[Lenses]]:
+    """For images that many times smaller."""
+    if factor == 1:
+        return camera, lenses
+    if lenses:
+        left, right = (
+            downscaled_pinhole(lens, factor)._replace(skew=lens.skew / factor)
+            for lens in (lenses.left, lenses.right)
+        )
+        lenses = lenses._replace(left=left, right=right)
+    return camera.checked().downscaled(factor) if camera else None, lenses
+
+
 def warp_for(view: View, misalignment: Misalignment) -> Optional[Warp]:
     """None for a pair that needs no resampling. Only the right image is corrected."""
     if misalignment == Misalignment():
@@ -65,18 +81,11 @@ def warp_for(view: View, misalignment: Misalignment) -> Optional[Warp]:
 
 
 def rectified(view: View, side: int, image: np.ndarray, shrink: int = 1) -> np.ndarray:
-    """On the host, for pictures and the wide search; `image` is `shrink` times too small."""
+    """On the host, for dark frames and the wide search; `image` is `shrink` times too small."""
     if not view.is_raw:
         return image
     across, down = _host_maps(view, side, shrink)
     return cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
-def as_matched(
-    left: np.ndarray, camera: Optional[Camera], lenses: Optional[Lenses], was_rectified: bool
-) -> np.ndarray:
-    """The left image in the pixels of its result."""
-    return rectified(View(left.shape, camera, lenses), LEFT, left) if was_rectified else left
 
 
 @functools.lru_cache(maxsize=2)

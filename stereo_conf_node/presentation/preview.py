@@ -17,7 +17,7 @@ _FAR_LEVEL, _NEAR_LEVEL = 20, 245
 
 
 class _Scale(NamedTuple):
-    """Fixed, so that a colour means the same in every picture, and logarithmic."""
+    """Logarithmic, and fixed for a camera, so that a colour means the same in all its pictures."""
 
     marks: Tuple[float, ...]  # from the nearest to the farthest
     unit: str
@@ -29,13 +29,15 @@ class _Scale(NamedTuple):
         return np.log(within / farthest) / float(np.log(nearest / farthest))
 
 
-_METRES = _Scale((0.1, 0.2, 0.5, 1, 2, 5, 10), "m")
+_ROUND_METRES = [first * 10.0**power for power in range(-3, 5) for first in (1, 2, 5)]
+_DEPTH_MARKS = 7  # from one to a hundred times the nearest
 _PIXELS = _Scale((256, 64, 16, 4, 1), "px")  # of disparity, for a pair with no calibration
 
 
 def preview(left: np.ndarray, result: Result, camera: Optional[Camera] = None) -> np.ndarray:
     """The left image, every answer, the confidence and the trusted answers, as one BGR image."""
-    scale, width = _METRES if camera else _PIXELS, left.shape[1]
+    width = left.shape[1]
+    scale = _metres(camera, width) if camera else _PIXELS
     black: np.ndarray = np.zeros((*left.shape, 3), np.uint8)
     answers = confidence = trusted = black
     if result.disparity is not None and result.confidence is not None:
@@ -62,6 +64,13 @@ def captioned(image: np.ndarray, text: str) -> np.ndarray:
     banner = np.zeros((_BANNER, image.shape[1], 3), np.uint8)
     cv2.putText(banner, text, (8, 20), _FONT, 0.6, _WHITE, 1, cv2.LINE_AA)
     return np.vstack([banner, image])
+
+
+def _metres(camera: Camera, width: int) -> _Scale:
+    """From about where the disparity is a quarter of the width: 0.1 m for a D435."""
+    nearest = 4 * camera.fx * camera.baseline / width
+    first = int(np.abs(np.log(np.divide(_ROUND_METRES[:-_DEPTH_MARKS], nearest))).argmin())
+    return _Scale(tuple(_ROUND_METRES[first : first + _DEPTH_MARKS]), "m")
 
 
 def _distances(disparity: np.ndarray, camera: Optional[Camera]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from typing import Any, List
+from typing import Any, Callable, List
 
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -10,7 +10,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from ..errors import InputError
 from ..stream.health import Health
 from ..stream.mailbox import Mailbox
-from ..stream.pairing import SIDES
+from ..stream.pairing import SIDES, Pair
 from .inputs import Input
 from .parameters import LiveParameters
 from .receiver import Receiver
@@ -23,8 +23,14 @@ class CameraFeed:
     """It hears calibrations from the start, as one may be sent once while the kernels compile."""
 
     def __init__(
-        self, receiver: Receiver, live: LiveParameters, mailbox: Mailbox, health: Health
+        self,
+        receiver: Receiver,
+        live: LiveParameters,
+        mailbox: Mailbox,
+        health: Health,
+        on_dark: Callable[[Pair], None],
     ) -> None:
+        self._on_dark = on_dark
         self._receiver, self._live, self._mailbox, self._health = receiver, live, mailbox, health
         self.image_topic = ""  # the left one's, with remaps applied
         self._images: List[Input] = []
@@ -79,11 +85,17 @@ class CameraFeed:
         return name
 
     def _on_image(self, side: int, message: Any) -> None:
+        options = self._live.current.options
+        if not options.enabled:
+            return
         try:
             image = read_image(message) if isinstance(message, bytes) else message
-            self._mailbox.put_image(side, image, self._live.current.options)
+            self._mailbox.put_image(side, image, options)
         except InputError as problem:
             self._health.note_bad_input(str(problem))
+        dark = self._mailbox.intake.take_dark()
+        if dark:
+            self._on_dark(dark)
 
     def _on_info(self, side: int, serialised: bytes) -> None:
         try:

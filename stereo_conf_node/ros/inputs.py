@@ -6,6 +6,7 @@ from typing import Any, Callable, Dict, NamedTuple, Set
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage
 
+from ..stream.messages import DARK_TOPICS
 from .receiver import Receiver
 from .shared_memory import other_users_problem
 
@@ -90,7 +91,12 @@ class Input:
         node = self._receiver.node
         *_, stream, image = name.split("/")
         for other, _ in node.get_topic_names_and_types():
-            if other.endswith(f"/{stream}/{image}") and node.count_publishers(other):
+            is_ours = other.endswith(tuple(DARK_TOPICS))
+            if (
+                other.endswith(f"/{stream}/{image}")
+                and not is_ours
+                and node.count_publishers(other)
+            ):
                 return f"start the camera, or remap the topic, perhaps to {other}"
         return "start the camera, or remap the topic"
 

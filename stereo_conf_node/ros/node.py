@@ -12,7 +12,8 @@ from ..camera import Camera
 from ..errors import InputError, StereoError
 from ..stream.health import Health
 from ..stream.mailbox import Mailbox
-from ..stream.messages import PREVIEW_OUTPUTS, outputs_for
+from ..stream.messages import DARK_TOPICS, PREVIEW_OUTPUTS, outputs_for
+from ..stream.pairing import Pair
 from ..stream.processor import Frame, Processor, describe_camera, describe_images
 from .camera_feed import CameraFeed
 from .diagnostics import Diagnostics
@@ -38,7 +39,9 @@ class StereoConfNode(Node):
         self._mailbox = Mailbox(self._live.current.options)
         self._health = Health(self._mailbox)
         self._receiver = Receiver(self)
-        self._feed = CameraFeed(self._receiver, self._live, self._mailbox, self._health)
+        self._feed = CameraFeed(
+            self._receiver, self._live, self._mailbox, self._health, self._pass_on_dark
+        )
         self._outputs, self._diagnostics = Outputs(self), Diagnostics(self)
         self._to_draw: "queue.Queue[Optional[Frame]]" = queue.Queue()  # None ends its thread
         self._drawing = False
@@ -81,7 +84,9 @@ class StereoConfNode(Node):
 
     def _match(self) -> None:
         try:
-            self._match_until_stopped(Processor(self._live.current.settings))
+            # Images are subscribed only once the processor stands.
+            self._processor = Processor(self._live.current.settings)
+            self._match_until_stopped(self._processor)
         finally:
             self._to_draw.put(None)
 
@@ -92,7 +97,7 @@ class StereoConfNode(Node):
         rectified: Optional[bool] = None
         while not self.stopping.is_set():
             job = self._mailbox.take(_POLL)
-            if job is None:
+            if job is None or not self._live.current.options.enabled:
                 continue
             started, parameters = time.monotonic(), self._live.current
             topics = self._outputs.subscribed()
@@ -117,6 +122,16 @@ class StereoConfNode(Node):
             if frame.lenses and frame.result.rectified != rectified:
                 rectified = frame.result.rectified
                 self.get_logger().info(describe_images(rectified))
+
+    def _pass_on_dark(self, pair: Pair) -> None:
+        """On the receiving thread, so that odometry never waits for the matcher."""
+        topics = self._outputs.subscribed(DARK_TOPICS)
+        if not topics:
+            return
+        calibrations, name = self._mailbox.intake.known_calibrations(pair), self._feed.image_topic
+        rectified = self._processor.rectify(pair, calibrations, self._live.current, name)
+        if rectified:
+            self._outputs.publish_dark(rectified, topics)
 
     def _serve(self) -> None:
         # The rest keeps a fast /clock, which only stamps the diagnostics, from taking the CPU.

@@ -2,7 +2,7 @@
 
 import resource
 import time
-from typing import Any, Dict, List, Sequence
+from typing import Any, Dict, Iterable, List, Sequence
 
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
@@ -10,7 +10,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from ..settings import Settings
 from ..stream.messages import LIVE_TOPICS, TOPICS
-from ..stream.processor import Frame
+from ..stream.processor import Frame, RectifiedPair
 from ..stream.stalls import Stalls
 from .losses import Losses
 from .messages import RosMessages, data_size, message_class
@@ -31,9 +31,8 @@ class Outputs:
         self._sizes: Dict[str, int] = {}
         self._frames = 0
 
-    def subscribed(self) -> List[str]:
-        """The preview aside."""
-        return [topic for topic in TOPICS if self._publishers[topic].get_subscription_count()]
+    def subscribed(self, among: Iterable[str] = TOPICS) -> List[str]:
+        return [topic for topic in among if self._publishers[topic].get_subscription_count()]
 
     def wants_preview(self) -> bool:
         return self._publishers["preview"].get_subscription_count() > 0
@@ -47,9 +46,14 @@ class Outputs:
         self._frames += 1
 
     def publish_preview(self, frame: Frame) -> None:
-        message = self._messages.preview(frame)
+        message = self._messages.image(frame.header, frame.picture())
         self._publishers["preview"].publish(message)
         self._sizes["preview"] = data_size(message)
+
+    def publish_dark(self, pair: RectifiedPair, topics: Sequence[str]) -> None:
+        for topic, message in self._messages.dark(pair, topics):
+            self._publishers[topic].publish(message)
+            self._sizes[topic] = data_size(message)
 
     def problems(self) -> List[str]:
         """Since the last call."""

@@ -46,7 +46,7 @@ class LiveParameters:
 def _descriptor(rule: Rule, value: Any) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(description=rule.description, read_only=not rule.live)
     if rule.choices:
-        descriptor.additional_constraints = f"One of: {', '.join(rule.choices)}"
+        descriptor.additional_constraints = f"One of: {rule.listed_choices}"
     if rule.limits:
         low, high = map(type(value), rule.limits)
         if isinstance(value, int):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Mapping, Tuple
 
 Version = Tuple[int, ...]
+DEFAULT_NAME = "camera"
 _FIRST_WITH_NODE_NAME = (4, 55)
 
 
@@ -18,6 +19,6 @@ def driver_version(environment: Mapping[str, str]) -> Version:
     return ()
 
 
-def topic_prefix(version: Version) -> str:
-    """With the driver's default names. Without a version, the current layout."""
-    return "/camera" if version and version < _FIRST_WITH_NODE_NAME else "/camera/camera"
+def topic_prefix(version: Version, name: str = DEFAULT_NAME) -> str:
+    """Of a driver with that name and namespace. Without a version, the current layout."""
+    return f"/{name}" if version and version < _FIRST_WITH_NODE_NAME else f"/{name}/{name}"

@@ -16,8 +16,7 @@ _SMALLEST_SEGMENT = 1 << 20
 _SHARE_OF_FREE_MEMORY = 1 / 3  # which leaves room for the camera, and for another node
 
 _VARIABLE, _VARIABLE_TO_JAZZY = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
-_USERS_VARIABLES = (_VARIABLE, _VARIABLE_TO_JAZZY, "FASTDDS_BUILTIN_TRANSPORTS")
-_USERS_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
+_TRANSPORTS_VARIABLE = "FASTDDS_BUILTIN_TRANSPORTS"
 
 
 def large_message_settings(environment: Mapping[str, str] = os.environ) -> Dict[str, str]:
@@ -28,7 +27,7 @@ def large_message_settings(environment: Mapping[str, str] = os.environ) -> Dict[
         if environment.get("CYCLONEDDS_URI") or distro < "humble":
             return {}
         return {"CYCLONEDDS_URI": f"file://{CYCLONE_PROFILE}"}
-    if any(map(environment.get, _USERS_VARIABLES)) or any(map(os.path.exists, _USERS_FILES)):
+    if _has_own_profile(environment, distro):
         return {}
     switches = _localhost_switches(distro)
     local = any(environment.get(name) == value for name, value in switches.items())
@@ -53,6 +52,17 @@ def distribution(environment: Mapping[str, str]) -> str:
 
     is_jazzy = any(found.version.startswith("7.") for found in distributions(name="ros-rclpy"))
     return "jazzy" if is_jazzy else "kilted"
+
+
+def _has_own_profile(environment: Mapping[str, str], distro: str) -> bool:
+    """Only under a name that this distribution's Fast DDS reads. Version 3 came with Kilted."""
+    variables, file = [_VARIABLE_TO_JAZZY], "DEFAULT_FASTRTPS_PROFILES.xml"
+    if distro >= "humble":
+        variables.append(_TRANSPORTS_VARIABLE)
+    if distro > "jazzy":
+        variables.append(_VARIABLE)
+        file = "DEFAULT_FASTDDS_PROFILES.xml"
+    return any(map(environment.get, variables)) or os.path.exists(file)
 
 
 def _localhost_switches(distro: str) -> Dict[str, str]:

@@ -121,6 +121,7 @@ class Health:
         reasons = period.lens_warning, period.refusal
         # A cause comes before its effects: a stalled subscriber also makes frames slow.
         for level, state, message in (
+            (OK, "paused", "" if options.enabled else "set enabled to true to go on"),
             (OK, "starting", self._start_up()),
             (ERROR, "bad input", period.bad_input),
             (ERROR, "starved", "; ".join(silences)),
@@ -173,7 +174,7 @@ def _blindness(usual: Optional[_Sample]) -> str:
         return ""
     return (
         f"nothing is trusted in {usual.blind_ahead:.0%} of the view straight ahead: something may "
-        "be nearer than the search, out of range, or without texture; do not take it as free space"
+        "be nearer than the search, or without texture; do not take it as free space"
     )
 
 

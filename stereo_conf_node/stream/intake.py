@@ -16,6 +16,7 @@ class Intake:
         self.pairer = Pairer()
         self.skipped = 0
         self._lit, self._rate = LitFrames(), RateLimit()
+        self._dark: Optional[Pair] = None
         self._infos: List[Deque[Tuple[int, Calibration]]] = [
             deque(maxlen=2 * QUEUE_LENGTH) for _ in SIDES
         ]
@@ -33,6 +34,11 @@ class Intake:
         if pair and not self._admits(pair, options):
             self.skipped += 1
             return None
+        return pair
+
+    def take_dark(self) -> Optional[Pair]:
+        """The pair that has just been skipped because its projector was off, if there is one."""
+        pair, self._dark = self._dark, None
         return pair
 
     def add_info(self, side: int, message: Any) -> None:
@@ -53,10 +59,13 @@ class Intake:
         )
 
     def calibrations(self, pair: Pair) -> List[Optional[Calibration]]:
+        """For a pair that is about to be matched."""
+        self._streaming = [self._own(side, image) is not None for side, image in enumerate(pair)]
+        return self.known_calibrations(pair)
+
+    def known_calibrations(self, pair: Pair) -> List[Optional[Calibration]]:
         """For each side, the one with the image's stamp, or else the latest."""
-        found = [self._own(side, image) for side, image in enumerate(pair)]
-        self._streaming = [own is not None for own in found]
-        return [own or self._latest(side) for side, own in enumerate(found)]
+        return [self._own(side, image) or self._latest(side) for side, image in enumerate(pair)]
 
     def _latest(self, side: int) -> Optional[Calibration]:
         return next((calibration for _, calibration in reversed(self._infos[side])), None)
@@ -66,7 +75,9 @@ class Intake:
         return next((one for at, one in reversed(self._infos[side]) if at == stamp), None)
 
     def _admits(self, pair: Pair, options: Options) -> bool:
-        lit_only = options.projector_frames == "lit"
-        if lit_only and not self._lit.admits(decode(pair.left, "the left image")):
-            return False
+        if options.projector_frames == "lit":
+            is_lit = self._lit.is_lit(decode(pair.left, "the left image"))
+            if not is_lit:
+                self._dark = None if is_lit is None else pair
+                return False
         return not options.max_rate or self._rate.admits(stamp_of(pair.left), options.max_rate)

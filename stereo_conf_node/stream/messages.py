@@ -2,17 +2,16 @@
 
 import abc
 import functools
-from typing import Any, Iterable, Iterator, List, NamedTuple, Set, Tuple
+from typing import Any, Iterable, Iterator, List, NamedTuple, Sequence, Set, Tuple
 
 import numpy as np
 
 from ..backends.constants import PIXEL_STEPS
 from ..backends.engine import POINT
 from ..camera import Camera
-from ..presentation.preview import preview
 from ..settings import Settings
-from .pairing import LEFT, RIGHT
-from .processor import Frame
+from .pairing import LEFT, RIGHT, SIDES
+from .processor import Frame, RectifiedPair
 
 
 class Topic(NamedTuple):
@@ -25,13 +24,19 @@ TOPICS = {
     "map_points": Topic("sensor_msgs/msg/PointCloud2", "map_points"),
     "points2": Topic("sensor_msgs/msg/PointCloud2", "points"),
     "depth/image": Topic("sensor_msgs/msg/Image", "depth"),
+    "depth/left_image": Topic("sensor_msgs/msg/Image", "left_image"),
     "depth/camera_info": Topic("sensor_msgs/msg/CameraInfo"),
     "disparity": Topic("stereo_msgs/msg/DisparityImage", "parallax"),
     "confidence": Topic("sensor_msgs/msg/Image", "confidence"),
 }
-OFFLINE_TOPICS = {**TOPICS, "certified": Topic("sensor_msgs/msg/Image", "certified")}
-LIVE_TOPICS = {**TOPICS, "preview": Topic("sensor_msgs/msg/Image")}
-PREVIEW_OUTPUTS = {"disparity", "confidence", "trusted"}
+# In the order of `Messages.inputs`.
+DARK_TOPICS = {
+    **{f"dark/{side}/camera_info": Topic("sensor_msgs/msg/CameraInfo") for side in SIDES},
+    **{f"dark/{side}/image_rect": Topic("sensor_msgs/msg/Image") for side in SIDES},
+}
+OFFLINE_TOPICS = {**TOPICS, **DARK_TOPICS, "certified": Topic("sensor_msgs/msg/Image", "certified")}
+LIVE_TOPICS = {**TOPICS, **DARK_TOPICS, "preview": Topic("sensor_msgs/msg/Image")}
+PREVIEW_OUTPUTS = {"disparity", "confidence", "trusted", "left_image"}
 # By an array's type and its number of dimensions.
 _ENCODINGS = {
     (np.float32, 2): "32FC1",
@@ -58,12 +63,12 @@ class Messages(abc.ABC):
         self, frame: Frame, topics: Iterable[str], settings: Settings
     ) -> Iterator[Tuple[str, Any]]:
         """Each topic's message, where the frame has what it takes."""
-        header, result, left, camera = frame.header, frame.result, frame.left, frame.camera
+        header, result, camera = frame.header, frame.result, frame.camera
         for topic in topics:
             output = OFFLINE_TOPICS[topic].output
             array: Any = getattr(result, output, None)
-            if not output and left is not None and camera:
-                yield topic, self.camera_info(header, left.shape, camera)
+            if topic == "depth/camera_info" and camera:
+                yield topic, self.camera_info(header, frame.shape, camera)
             elif array is None:
                 continue
             elif array.dtype == POINT:
@@ -74,13 +79,13 @@ class Messages(abc.ABC):
                 pixels = np.where(array, _WHITE, _BLACK) if array.dtype == bool else array
                 yield topic, self.image(header, pixels)
 
-    def preview(self, frame: Frame) -> Any:
-        """The frame must have its left image, and if it was matched, the PREVIEW_OUTPUTS."""
-        picture = preview(frame.left_as_matched(), frame.result, frame.camera)
-        return self.image(frame.header, picture)
+    def dark(self, pair: RectifiedPair, topics: Iterable[str]) -> List[Tuple[str, Any]]:
+        """The message for each of those topics that is one of DARK_TOPICS."""
+        infos, images = self.inputs(*pair)
+        return [one for one in zip(DARK_TOPICS, infos + images) if one[0] in topics]
 
     def inputs(
-        self, header: Any, pair: Tuple[np.ndarray, np.ndarray], camera: Camera
+        self, header: Any, pair: Sequence[np.ndarray], camera: Camera
     ) -> Tuple[List[Any], List[Any]]:
         """What a camera publishes: both calibrations, and both images."""
         right = camera._replace(cx=camera.cx - camera.cx_offset)

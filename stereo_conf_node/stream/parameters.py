@@ -19,6 +19,7 @@ class Options(NamedTuple):
     image_transport: str = "raw"
     reliability: str = "auto"
     budget_ms: float = 28.9
+    enabled: bool = True
 
 
 OPTION_RULES = {
@@ -44,6 +45,7 @@ OPTION_RULES = {
         choices=("auto", "reliable", "best_effort"),
     ),
     "budget_ms": Rule("Diagnostics warn when frames take longer.", (0.1, 10000), live=True),
+    "enabled": Rule("False pauses the node: nothing is matched or published.", live=True),
 }
 PARAMETER_RULES = {**RULES, **OPTION_RULES}
 NODE_RULES = {name: rule for name, rule in PARAMETER_RULES.items() if not rule.offline}

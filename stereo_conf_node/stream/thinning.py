@@ -15,14 +15,16 @@ class LitFrames:
     def __init__(self) -> None:
         self._recent: Deque[float] = deque(maxlen=4)
 
-    def admits(self, image: np.ndarray) -> bool:
-        """Where frames do not alternate, all but the first pass."""
+    def is_lit(self, image: np.ndarray) -> Optional[bool]:
+        """None for the first frame, which cannot be told. Frames that do not alternate are lit."""
         rows = np.ascontiguousarray(image[::4])
         dots = cv2.morphologyEx(rows, cv2.MORPH_TOPHAT, np.ones((1, 7), np.uint8))
         self._recent.append(float(dots.mean()))
+        if len(self._recent) == 1:
+            return None
         low, high = min(self._recent), max(self._recent)
         steady = high <= self._CLEAR_DIFFERENCE * low
-        return len(self._recent) > 1 and (steady or self._recent[-1] > (low + high) / 2)
+        return steady or self._recent[-1] > (low + high) / 2
 
 
 class RateLimit:

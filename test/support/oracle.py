@@ -52,10 +52,15 @@ def follow(grades, grey):
     return chosen, (chosen["answer"] << c.PIXEL_SHIFT) + shift
 
 
-def is_trusted(grades, steps, x, width, cut, selection, program):
-    trusted = (grades["rank"] >= cut) & (steps >= selection.farthest) & (steps <= selection.nearest)
+def is_sure(grades, steps, x, width, cut, selection, program):
     right_x = x - (steps // c.PIXEL_STEPS + program.min_disparity)
-    return trusted & (right_x > 0) & (right_x < width)
+    return (
+        (grades["rank"] >= cut) & (steps >= selection.horizon) & (right_x > 0) & (right_x < width)
+    )
+
+
+def is_in_range(steps, selection):
+    return (steps >= selection.farthest) & (steps <= selection.nearest)
 
 
 def match(left, right, program, selection, projection):
@@ -68,9 +73,11 @@ def match(left, right, program, selection, projection):
     y, x = np.indices(left.shape)
     chosen, steps = follow(grades, left)
     confidence = chosen["confidence"]
-    trusted = is_trusted(chosen, steps, x, left.shape[1], cut, selection, program)
+    sure = is_sure(chosen, steps, x, left.shape[1], cut, selection, program)
+    trusted = sure & is_in_range(steps, selection)
     disparity = (steps / c.PIXEL_STEPS + program.min_disparity).astype(np.float32)
     depth = np.full_like(disparity, np.nan)
+    depth[sure] = np.where(steps < selection.farthest, np.inf, -np.inf)[sure]
     depth[trusted] = projection.focal_baseline / (disparity[trusted] - projection.cx_offset)
     disparity[confidence == 0] = np.nan
     parallax = np.nan_to_num(disparity, nan=program.min_disparity - 1) - projection.cx_offset
@@ -80,7 +87,9 @@ def match(left, right, program, selection, projection):
     points["x"] = depth[kept] * projection.rays[x[kept]]
     points["y"] = depth[kept] * projection.rays[left.shape[1] + y[kept]]
     points["z"], points["confidence"] = depth[kept], confidence[kept]
+    points["intensity"] = left[kept]
     outputs = dict(
         disparity=disparity, confidence=confidence, trusted=trusted, depth=depth, points=points
     )
-    return dict(outputs, parallax=parallax, cut=cut, quality=quality, scales=found, grades=grades)
+    outputs.update(parallax=parallax, left_image=left, sure=sure)
+    return dict(outputs, cut=cut, quality=quality, scales=found, grades=grades)

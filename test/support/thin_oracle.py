@@ -5,14 +5,17 @@ import numpy as np
 from stereo_conf_node.backends import constants as c
 from stereo_conf_node.backends.engine import POINT, DepthSlice
 
-from .oracle import is_trusted
+from .oracle import is_in_range, is_sure
 
 
 def thin(grades, width, cut, selection, program, grid, projection):
     """The cloud, and how many bins were occupied."""
     smoothed = grades["answer"].astype(int)
     x = 2 * np.arange(smoothed.shape[1])
-    trusted = is_trusted(grades, smoothed << c.PIXEL_SHIFT, x, width, cut, selection, program)
+    steps = smoothed << c.PIXEL_SHIFT
+    trusted = is_sure(grades, steps, x, width, cut, selection, program) & is_in_range(
+        steps, selection
+    )
     (rows, columns), disparities = np.nonzero(trusted), smoothed[trusted]
     slices = DepthSlice(*grid.slices[grid.slice_of[disparities >> c.SLICE_SHIFT]].astype(int).T)
     down = rows * slices.row_scale >> c.TILE_SCALE_BITS
@@ -29,6 +32,8 @@ def thin(grades, width, cut, selection, program, grid, projection):
     for axis, (first, step), cells in zip("xy", grid.rays, (columns, rows)):
         points[axis] = points["z"] * (first + step * mean(cells))
     points["confidence"] = np.bincount(members, grades["confidence"][trusted]) // counts
+    middles = tuple((mean(cells) + np.float32(0.5)).astype(int) for cells in (rows, columns))
+    points["intensity"] = grades["grey"][middles]
     return points.view("V16")[kept(len(points))].view(POINT), len(points)
 
 

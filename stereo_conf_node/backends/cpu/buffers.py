@@ -95,6 +95,7 @@ class StripRow(NamedTuple):
 class Pixels(NamedTuple):
     steps: np.ndarray  # pixel steps above min_disparity
     confidence: np.ndarray
+    sure: np.ndarray
     trusted: np.ndarray
 
 

@@ -5,7 +5,7 @@ from typing import AbstractSet, Sequence
 import numpy as np
 
 from ..engine import IMAGE_TYPES, POINT, Geometry, Outputs, Projection, patch_grid
-from .buffers import Pixels, aligned, pitch_of
+from .buffers import LEFT, Pixels, aligned, pitch_of
 from .pixels import OutputImages, expand, pack
 from .quantile import Cut
 from .workers import Workers
@@ -16,7 +16,7 @@ class Emission:
         self._workers, self._geometry = workers, geometry
         self._bands = workers.bands(geometry.rows)
         shape = (2 * geometry.rows, 2 * pitch_of(geometry))
-        self._pixels = Pixels(*[aligned(shape, t) for t in (np.int32, np.uint8, np.uint8)])
+        self._pixels = Pixels(*[aligned(shape, t) for t in (np.int32, *3 * [np.uint8])])
 
     def __call__(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Outputs:
         geometry, matches = self._geometry, cut.grades.matches
@@ -27,20 +27,23 @@ class Emission:
         sources = matches.images.pixels, matches.cells, cut.rank, cut.selection, projection
         targets = self._pixels, OutputImages(**arrays)
         patches = {band: np.zeros(patch_grid(geometry), np.int32) for band in self._bands}
-        point_counts = self._workers.each(
+        counts = self._workers.each(
             lambda band: expand(geometry, *band, *sources, *targets, patches[band]), self._bands
         )
+        trusted_counts, point_counts = zip(*counts)
         if "points" in wanted:
-            arrays["points"] = self._pack(point_counts, cut.selection.cloud_step, projection)
+            arrays["points"] = self._pack(point_counts, cut, projection)
         chosen = {name: arrays[name] for name in wanted}
         quality = cut.confidence / (255 * geometry.rows * geometry.columns)
-        return Outputs(chosen, quality, cut.rank, np.sum(list(patches.values()), axis=0))
+        sure = np.sum(list(patches.values()), axis=0)
+        return Outputs(chosen, quality, cut.rank, sum(trusted_counts), sure)
 
-    def _pack(self, counts: Sequence[int], step: int, projection: Projection) -> np.ndarray:
+    def _pack(self, counts: Sequence[int], cut: Cut, projection: Projection) -> np.ndarray:
         points = np.empty((sum(counts), 4), np.float32)
         parts = dict(zip(self._bands, np.split(points, np.cumsum(counts[:-1], dtype=int))))
+        sources = cut.selection.cloud_step, cut.grades.matches.images.pixels[LEFT], self._pixels
         self._workers.each(
-            lambda band: pack(self._geometry, *band, step, self._pixels, projection, parts[band]),
+            lambda band: pack(self._geometry, *band, *sources, projection, parts[band]),
             self._bands,
         )
         return points.view(POINT)[:, 0]

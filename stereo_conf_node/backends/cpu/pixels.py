@@ -1,6 +1,6 @@
 """From cells back to pixels, and on to points. See cuda_kernels/pixels.cu and cloud.cu."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Tuple
 
 import numpy as np
 
@@ -9,7 +9,19 @@ from .. import constants as c
 from ..engine import Geometry, Projection, Selection
 from .buffers import LEFT, Cells, Pixels
 from .cells import Follower, follow, rounded_shift
-from .simd import LANES, Vector, columns, convert, evens, interleave, load, odds, store, total
+from .simd import (
+    LANES,
+    Vector,
+    columns,
+    convert,
+    evens,
+    interleave,
+    load,
+    load_like,
+    odds,
+    store,
+    total,
+)
 
 assert c.PATCH_WIDTH == 2 * LANES, "a vector of cells spans a patch"
 
@@ -22,6 +34,7 @@ class OutputImages(NamedTuple):
     trusted: np.ndarray
     depth: np.ndarray
     parallax: np.ndarray
+    left_image: np.ndarray
 
 
 @kernel
@@ -37,9 +50,9 @@ def expand(
     pixels: Pixels,
     out: OutputImages,
     patches: np.ndarray,
-) -> int:
-    """Fill the pixels of some rows of cells. Add to `patches`, and return the points' count."""
-    point_count = 0
+) -> Tuple[int, int]:
+    """Fill some rows of cells' pixels, and add to `patches`. Count the trusted, and the points."""
+    trusted_count = point_count = 0
     for y in range(2 * start, min(2 * stop, geometry.height)):
         for x in range(0, geometry.columns, LANES):
             low, high = load(images, (LEFT, y, 2 * x)), load(images, (LEFT, y, 2 * x + LANES))
@@ -48,18 +61,20 @@ def expand(
             steps = interleave(_steps(even), _steps(odd))
             left_x = convert(interleave(2 * columns(), 2 * columns() + 1), np.int16) + 2 * x
             rank = interleave(even.rank, odd.rank)
-            trusted = is_trusted(geometry, left_x, steps, rank, cut, selection)
+            sure = is_sure(geometry, left_x, steps, rank, cut, selection)
+            if len(selection.mask):
+                sure &= load_like(selection.mask, (y, 2 * x), steps) & c.OPEN_PIXEL != 0
+            trusted = sure & is_in_range(steps, selection)
             store(pixels.steps, (y, 2 * x), steps)
             store(pixels.confidence, (y, 2 * x), interleave(even.confidence, odd.confidence))
             store(pixels.trusted, (y, 2 * x), trusted)
-            count = total(convert(trusted, np.uint8))
-            patches[y // c.PATCH_HEIGHT, x // LANES] += count
-            if selection.cloud_step == 1:
-                point_count += count
-        _write_row(geometry, y, pixels, projection, out)
+            store(pixels.sure, (y, 2 * x), sure)
+            patches[y // c.PATCH_HEIGHT, x // LANES] += total(convert(sure, np.uint8))
+            trusted_count += total(convert(trusted, np.uint8))
+        _write_row(geometry, y, images[LEFT, y], pixels, selection.farthest, projection, out)
         if selection.cloud_step > 1 and y % selection.cloud_step == 0:
             point_count += _count(pixels.trusted[y], geometry.width, selection.cloud_step)
-    return point_count
+    return trusted_count, point_count if selection.cloud_step > 1 else trusted_count
 
 
 @kernel
@@ -68,6 +83,7 @@ def pack(
     start: int,
     stop: int,
     step: int,
+    left: np.ndarray,
     pixels: Pixels,
     projection: Projection,
     points: np.ndarray,
@@ -83,12 +99,12 @@ def pack(
                 points[count, 0] = depth * projection.rays[x]
                 points[count, 1] = depth * projection.rays[geometry.width + y]
                 points[count, 2] = depth
-                words[count, 3] = pixels.confidence[y, x]
+                words[count, 3] = pixels.confidence[y, x] | left[y, x] << 8
                 count += 1
 
 
 @inline
-def is_trusted(
+def is_sure(
     geometry: Geometry,
     left_x: Vector,
     steps: Vector,
@@ -99,8 +115,12 @@ def is_trusted(
     whole = convert(steps >> (c.CELL_SHIFT + c.PIXEL_SHIFT), np.int16)
     right_x = left_x - geometry.min_disparity - whole  # rounded up
     in_view = (right_x > 0) & (right_x < geometry.width) & (left_x < geometry.width)
-    in_range = (steps >= selection.farthest) & (steps <= selection.nearest)
-    return in_view & in_range & (rank >= cut)
+    return in_view & (steps >= selection.horizon) & (rank >= cut)
+
+
+@inline
+def is_in_range(steps: Vector, selection: Selection) -> Vector:
+    return (steps >= selection.farthest) & (steps <= selection.nearest)
 
 
 @inline
@@ -111,10 +131,16 @@ def _steps(pixel: Follower) -> Vector:
 
 @inline
 def _write_row(
-    geometry: Geometry, y: int, pixels: Pixels, projection: Projection, out: OutputImages
+    geometry: Geometry,
+    y: int,
+    left: np.ndarray,
+    pixels: Pixels,
+    farthest: int,
+    projection: Projection,
+    out: OutputImages,
 ) -> None:
     steps, confidence, trusted = pixels.steps[y], pixels.confidence[y], pixels.trusted[y]
-    missing = np.float32(np.nan)
+    sure, missing, infinity = pixels.sure[y], np.float32(np.nan), np.float32(np.inf)
     if len(out.disparity):
         for x in range(geometry.width):
             disparity = _disparity(geometry, steps[x])
@@ -128,7 +154,12 @@ def _write_row(
     if len(out.depth):
         for x in range(geometry.width):
             depth = to_depth(_disparity(geometry, steps[x]), projection)
-            out.depth[y, x] = depth if trusted[x] else missing
+            excluded = infinity if steps[x] < farthest else -infinity
+            otherwise = excluded if sure[x] else missing
+            out.depth[y, x] = depth if trusted[x] else otherwise
+    if len(out.left_image):
+        for x in range(geometry.width):
+            out.left_image[y, x] = left[x]
     if len(out.parallax):
         below_range = np.float32(geometry.min_disparity - 1)
         for x in range(geometry.width):

@@ -8,9 +8,9 @@ from ...runtime.jit import inline, kernel
 from .. import constants as c
 from ..engine import POINT, Geometry, Grid, Projection, Selection, blocks
 from .buffers import MARGIN, Cells, aligned, pitch_of
-from .pixels import is_trusted, to_depth
+from .pixels import is_in_range, is_sure, to_depth
 from .quantile import Cut
-from .simd import LANES, columns, convert, load, store
+from .simd import LANES, columns, convert, evens, load, store
 from .workers import Workers
 
 FIRST_BIN, TILES_ACROSS, COLUMN_SCALE, ROW_SCALE = range(4)  # see engine.DepthSlice
@@ -38,7 +38,8 @@ class Thinning:
         fill_bins(geometry, cells, cut.rank, cut.selection, grid, self._trusted, bins)
         listed = self._listed[: list_bins(bins.occupied, self._listed)]
         points = np.empty((min(len(listed), c.MAP_POINTS), 4), np.float32)
-        drain_bins(geometry.min_disparity, listed, bins.sums, grid.rays, projection, points)
+        sources = geometry.min_disparity, cells.grey, listed, bins.sums
+        drain_bins(*sources, grid.rays, projection, points)
         return points.view(POINT)[:, 0]
 
 
@@ -62,7 +63,11 @@ def fill_bins(
             steps = convert(convert(load(cells.answer, at), np.uint16), np.int32) << c.PIXEL_SHIFT
             left_x = convert(2 * columns(), np.int16) + 2 * x
             rank = load(cells.rank, at)
-            store(trusted, (x,), is_trusted(geometry, left_x, steps, rank, cut, selection))
+            sure = is_sure(geometry, left_x, steps, rank, cut, selection)
+            if len(selection.mask):
+                line = selection.mask[2 * row]
+                sure &= evens(load(line, (2 * x,)), load(line, (2 * x + LANES,))) & c.OPEN_CELL != 0
+            store(trusted, (x,), sure & is_in_range(steps, selection))
 
         # Unsigned indices spare the tests for negative ones.
         disparities, confidences = cells.answer[row, MARGIN:], cells.confidence[row, MARGIN:]
@@ -97,6 +102,7 @@ def list_bins(occupied: np.ndarray, listed: np.ndarray) -> int:
 @kernel
 def drain_bins(
     min_disparity: int,
+    greys: np.ndarray,
     listed: np.ndarray,
     sums: np.ndarray,
     rays: np.ndarray,
@@ -114,10 +120,13 @@ def drain_bins(
         count = of_bin[TALLY] % (1 << c.COUNT_BITS)
         above_min = _mean(of_bin[DISPARITY], count) * np.float32(1 / c.CELL_STEPS)
         depth = to_depth(above_min + np.float32(min_disparity), projection)
-        points[place, 0] = depth * (rays[0, 0] + rays[0, 1] * _mean(of_bin[COLUMN], count))
-        points[place, 1] = depth * (rays[1, 0] + rays[1, 1] * _mean(of_bin[ROW], count))
+        column, row = _mean(of_bin[COLUMN], count), _mean(of_bin[ROW], count)
+        points[place, 0] = depth * (rays[0, 0] + rays[0, 1] * column)
+        points[place, 1] = depth * (rays[1, 0] + rays[1, 1] * row)
         points[place, 2] = depth
-        words[place, 3] = np.uint32(of_bin[TALLY] >> c.COUNT_BITS) // np.uint32(count)
+        confidence = np.uint32(of_bin[TALLY] >> c.COUNT_BITS) // np.uint32(count)
+        grey = greys[int(row + np.float32(0.5)), MARGIN + int(column + np.float32(0.5))]
+        words[place, 3] = confidence | np.uint32(grey) << 8
     for index in listed:
         for field in range(4):
             sums[index, field] = 0

@@ -1,6 +1,6 @@
 """Buffers and launches of the network's kernels, and of quantile.cu."""
 
-from typing import Dict, NamedTuple, Sequence
+from typing import Any, Dict, NamedTuple, Sequence, Tuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Cut(NamedTuple):
     grades: Grades
     selection: Selection
     summary: Array  # see SUMMARY_CUT
+    trust: Tuple[Any, ...]  # the arguments that a kernel needs for a `Trust`
 
 
 class Grading:
@@ -81,4 +82,7 @@ class Quantile:
         gpu.launch(
             "find_cut", (1,), (s.CUT_THREADS,), self._tallies, summary, length, selection.keep
         )
-        return Cut(grades, selection, self._summary)
+        # With no mask its pitch is 0, and any buffer will do.
+        mask = gpu.constant(selection.mask) if selection.mask.size else gpu.weights
+        limits = selection.horizon, selection.farthest, selection.nearest
+        return Cut(grades, selection, self._summary, (mask, selection.mask.shape[1], *limits))

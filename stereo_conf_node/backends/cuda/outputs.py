@@ -38,20 +38,20 @@ class Emission:
 
     def __call__(self, cut: Cut, projection: Projection, wanted: AbstractSet[str]) -> Emitted:
         gpu, geometry, summary = self._gpu, self._geometry, cut.summary.buffer
-        selection = cut.selection
+        pixels = cut.grades.images.pixels
         frame = (*size_of(geometry), geometry.min_disparity)
         depth_scale = projection.focal_baseline, projection.cx_offset
         gpu.launch(
             "expand",
             tiles(geometry.rows, geometry.columns),
             TILE_BLOCK,
-            *(cut.grades.images.pixels, cut.grades.records, summary),
+            *(pixels, cut.grades.records, summary),
             *(image.buffer for image in self._images.values()),
-            *(self._marks, *frame, selection.farthest, selection.nearest, selection.cloud_step),
+            *(self._marks, *cut.trust, *frame, cut.selection.cloud_step),
             *(*depth_scale, sum(s.WANT_BITS[name] for name in wanted)),
         )
         if "points" in wanted:
-            buffers = self._marks, summary, gpu.constant(projection.rays), self._points
+            buffers = pixels, self._marks, summary, gpu.constant(projection.rays), self._points
             grid = (blocks(geometry.height, s.TILE_ROWS),)
             gpu.launch("pack", grid, TILE_BLOCK, *buffers, *frame, *depth_scale)
         images = {name: image for name, image in self._images.items() if name in wanted}
@@ -77,9 +77,10 @@ def collect(device: CupyDevice, staged: Staged, on_device: bool) -> Outputs:
         count = int(summary[s.SUMMARY_ROWS : rows_end].sum())
         arrays["points"] = fetch(emitted.points, (count,), POINT)
         device.wait()
-    patches = summary[rows_end:].reshape(patch_grid(geometry))
+    halves = summary[rows_end:].view(np.uint16)
+    trusted_count, patches = int(halves[1::2].sum()), halves[::2].reshape(patch_grid(geometry))
     quality = totals[s.SUMMARY_CONFIDENCE] / (255 * geometry.rows * geometry.columns)
-    return Outputs(arrays, quality, totals[s.SUMMARY_CUT], patches, probes)
+    return Outputs(arrays, quality, totals[s.SUMMARY_CUT], trusted_count, patches, probes)
 
 
 def without_records(shape: Tuple[int, ...], dtype: np.dtype) -> Tuple[Tuple[int, ...], Any]:

@@ -30,8 +30,7 @@ class Thinning:
             tiles(blocks(geometry.rows, s.FILL_ROWS), geometry.columns),
             TILE_BLOCK,
             *(cut.grades.records, summary, self._slice_of, self._slices),
-            *(self._bins, self._occupied, *size_of(geometry), geometry.min_disparity),
-            *(cut.selection.farthest, cut.selection.nearest),
+            *(self._bins, self._occupied, *cut.trust, *size_of(geometry), geometry.min_disparity),
         )
         block = (s.WARP, s.LIST_WARPS)
         gpu.launch("list_bins", (1,), block, self._occupied, self._listed, self._span)
@@ -39,8 +38,16 @@ class Thinning:
             "drain_bins",
             (s.DRAIN_BLOCKS,),
             (s.TILE_THREADS,),
-            *(self._listed, self._bins, self._rays, self._points.buffer, summary),
-            *(geometry.min_disparity, projection.focal_baseline, projection.cx_offset),
+            *(
+                cut.grades.records,
+                self._listed,
+                self._bins,
+                self._rays,
+                self._points.buffer,
+                summary,
+            ),
+            *(geometry.columns, geometry.min_disparity),
+            *(projection.focal_baseline, projection.cx_offset),
         )
         return self._points
 

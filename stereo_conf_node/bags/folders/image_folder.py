@@ -7,8 +7,8 @@ import numpy as np
 
 from ...errors import InputError
 from ...formats.calibration_files import read_calibrations, read_chain
-from ...formats.files import decode_grey
-from ...formats.small_files import MEGABYTE, read_small
+from ...formats.files import MAX_IMAGE_BYTES, decode_grey
+from ...formats.small_files import read_small
 from ...geometry.calibration import at_size, stereo_camera
 from ...stream.pairing import SIDES
 from ...stream.parameters import Options
@@ -20,7 +20,6 @@ from ..topics import INFO_TYPE, RAW_TYPE, StereoTopics, says_rectified
 from .layout import Paths
 from .sequence import FileSequence
 
-_MAX_IMAGE_BYTES = 150 * MEGABYTE  # the largest image, uncompressed in 16-bit RGBA
 _UNPAIRED_SHOWN = 5
 
 
@@ -68,7 +67,7 @@ class ImageFolder(Source):
     def _file_records(self, file: Path, side: int, stamp: int) -> Iterator[Record]:
         self._count(self._images[side].topic)
         try:
-            pixels = decode_grey(read_small(file, _MAX_IMAGE_BYTES), str(file))
+            pixels = decode_grey(read_small(file, MAX_IMAGE_BYTES), str(file))
         except InputError as problem:
             self.damage.append(str(problem))
             return
