@@ -11,7 +11,7 @@ rank_cells(Grade* __restrict__ grades, u32* tallies, int height, int width, int 
     Grade& stored = grades[mad16(row, frame.columns, column)];
     const Grade grade = stored;
     const int level = Grade::Level::of(grade.looks), keep = Grade::Keep::of(grade.looks);
-    const int proven = keep >= PROVEN_LEVEL ? level : min(level, EVEN_LEVEL);
+    const int proven = keep >= EVEN_LEVEL ? level : min(level, EVEN_LEVEL);
     const int standing = keep && grade.confidence() ? proven : 0;
     u32 rank = mad16(column, DITHER_ACROSS, mad16(row, DITHER_DOWN)) % DITHERS;
     if (standing >= floor) {

@@ -19,7 +19,7 @@ from .settings import Settings
 # How often a relabelled cell is right, as benchmarks/refinement.py measures it: where the label
 # moves by one, and where it moves further.
 STEP_CORRECTNESS = 0.67
-JUMP_CORRECTNESS = 0.32
+JUMP_CORRECTNESS = 0.42
 _SAME_ANSWER = 96  # cell steps
 
 

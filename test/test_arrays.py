@@ -120,7 +120,7 @@ def test_images_that_the_callers_stream_is_still_writing(cupy, version, convert)
     stream = cupy.cuda.Stream(non_blocking=True) if version == 3 else cupy.cuda.Stream.null
     with stream:
         for image, source in zip(images, sources):
-            image.data.copy_from_device_async(source.data, source.nbytes, stream)
+            cupy.add(source, 0, out=image)
         interfaces = [dict(image.__cuda_array_interface__) for image in images]
     if version == 2:
         for interface in interfaces:

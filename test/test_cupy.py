@@ -97,7 +97,8 @@ def test_no_memory_at_the_start_is_named(driver, call):
 )
 def test_bench_explains_a_fault_in_one_line(driver, environment, message):
     done = bench(**environment)
-    assert done.returncode == 1 and message in done.stderr.splitlines()[0]
+    lines = [line for line in done.stderr.splitlines() if not line.startswith("compiling")]
+    assert done.returncode == 1 and message in lines[0]
 
 
 @pytest.mark.gpu

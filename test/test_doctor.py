@@ -33,7 +33,7 @@ def test_the_known_checksum_is_the_oracles_and_every_back_ends(make_matcher):
 def test_wrong_kernels_fail(emulate, monkeypatch):
     emulate()
     model = load_model()
-    slightly_off = model._replace(logits=model.logits + 1)
+    slightly_off = {name: layer._replace(biases=layer.biases + 64) for name, layer in model.items()}
     monkeypatch.setattr("stereo_conf_node.matcher.load_model", lambda _: slightly_off)
     found = [(finding.verdict, finding.subject) for finding in check_matcher(True)]
     assert found == [(OK, "back end"), (FAIL, "kernels")]

@@ -50,8 +50,8 @@ def test_a_steady_frame_is_one_upload_and_one_launch(emulate, output, waits):
 
 
 def test_live_settings_and_a_new_camera(on_both):
-    counts = [
-        len(on_both(*CLUTTER, camera, settings=settings).map_points)
+    clouds = [
+        on_both(*CLUTTER, camera, settings=settings).map_points.tobytes()
         for camera, settings in [
             (CAMERA, {}),
             (CAMERA, dict(max_depth=0.8)),
@@ -60,7 +60,7 @@ def test_live_settings_and_a_new_camera(on_both):
             (CAMERA, dict(max_depth=100, voxel_size=0.05, cloud_step=1)),
         ]
     ]
-    assert len(set(counts)) == 4 and counts[0] == counts[-1]
+    assert len(set(clouds)) == 4 and clouds[0] == clouds[-1]
 
 
 def test_outputs_that_come_and_go(on_both):

@@ -50,7 +50,7 @@ def test_real_captures_give_the_cpus_clouds(start):
     for name in names:
         expected = on_cpu.match(*pairs.infrared(name), camera).points
         assert cloud_for(node, pairs.infrared(name), camera) == expected.tobytes()
-        assert (len(expected) > 50_000) == (name != "kitchen_night_off")
+        assert (len(expected) > 0.1 * 848 * 480) == (name != "kitchen_night_off")
 
 
 def test_running_out_of_memory_ends_the_node_with_the_reason(start):

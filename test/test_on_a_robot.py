@@ -124,15 +124,9 @@ def test_downscale_gives_the_same_points_at_a_smaller_size(make_matcher, factor,
     # Seen by the full-size camera, each point lies where its grey is.
     x, y = (result.points[axis] / result.points["z"] * 400 for axis in "xy")
     blurred = cv2.GaussianBlur(pair[0], (0, 0), factor / 2.2)
-    likeness = [
-        np.corrcoef(
-            result.points["intensity"],
-            cv2.remap(
-                blurred, x + np.float32(170 + dx), y + np.float32(60), cv2.INTER_LINEAR
-            ).ravel(),
-        )[0, 1]
-        for dx in (-0.5, 0, 0.5)
-    ]
+    sampling = dict(interpolation=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    greys = [cv2.remap(blurred, x + (170 + dx), y + 60, **sampling) for dx in (-0.5, 0, 0.5)]
+    likeness = [np.corrcoef(result.points["intensity"], grey.ravel())[0, 1] for grey in greys]
     assert np.argmax(likeness) == 1
 
 

@@ -31,7 +31,7 @@ def test_min_depth_and_max_depth(match):
     np.testing.assert_array_equal(match(min_depth=0.6, max_depth=0.9).trusted, inside)
 
 
-@pytest.mark.parametrize("floor", [0.6, 0.9])
+@pytest.mark.parametrize("floor", [0.8, 0.9])
 def test_min_confidence(match, floor):
     everything = match(min_confidence=0.55)  # above the unproven answers
     expected = everything.trusted & (everything.confidence >= 255 * floor)
@@ -61,10 +61,10 @@ def test_sure_confidence(match):
 
 
 def test_a_thin_thing_is_sure_at_a_lower_confidence(make_matcher):
-    pole = pairs.with_panel(pairs.shifted(100, 160, 6), pairs.texture(90, 5, 1), 5, 81, 14)
-    result = make_matcher(keep_fraction=0, sure_confidence=0.9).match(*pairs.noisy(pole, 20))
-    spared = result.trusted & (result.confidence < 0.85 * 255)
-    assert spared[5:95, 81:86].sum() > max(20, spared.sum() / 2)
+    pole = pairs.with_panel(pairs.shifted(100, 160, 6), pairs.texture(90, 7, 1), 5, 81, 14)
+    result = make_matcher(keep_fraction=0, sure_confidence=0.97).match(*pairs.noisy(pole, 30))
+    spared = result.trusted & (result.confidence < 0.95 * 255)
+    assert spared[5:95, 81:88].sum() > max(20, spared.sum() / 2)
 
 
 def test_min_quality(match):

@@ -79,7 +79,9 @@ def test_the_corpus_has_each_kinds_share_and_repeats_no_seed(monkeypatch):
     monkeypatch.setattr(corpus, "render", lambda kind, seed, _: (kind, seed))
     drawn = list(corpus.corpus([], 2, 400))
     assert len(set(drawn)) == 400
-    assert Counter(kind for kind, _ in drawn) == {k: round(400 * s) for k, s in KINDS.items()}
+    generated = {kind: share for kind, share in KINDS.items() if kind not in corpus.REAL}
+    shares = {kind: 400 * share / sum(generated.values()) for kind, share in generated.items()}
+    assert Counter(kind for kind, _ in drawn) == pytest.approx(shares, abs=1)
 
 
 def test_crops_have_the_fixed_shapes_and_some_lie_outside_the_search():

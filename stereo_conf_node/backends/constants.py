@@ -146,14 +146,14 @@ HEAD_GROUPS = 3
 HEAD_ZERO = 64
 
 # A level is a logit, in 1/LOGIT_STEPS from EVEN_LEVEL; 0 means no answer. The keep score is a
-# level too: above EVEN_LEVEL, keeping the point is expected to do more good than harm.
+# level too: from EVEN_LEVEL on, keeping the point is expected to do more good than harm. Below it,
+# an answer counts as an even chance at most.
 LEVELS = MAX_ACTIVATION + 1
 LOGIT_STEPS = 8
 EVEN_LEVEL = 48
 # An ordinary point's keep score lies this far below its level, as a small error costs three times
 # what a hole does. A higher one, as on a thin thing, makes a point sure sooner.
 SLIP_LEVELS = 9
-PROVEN_LEVEL = EVEN_LEVEL - 4  # with a lower keep score, an answer counts as an even chance at most
 FAR_END = CELL_STEPS // 2  # a smaller answer rounds to the lowest disparity that is searched
 # A rank is a keep score with a dither below it, which spreads ties over the image. Ranks below
 # DITHERS are never trusted, and those from SURE_RANK on always are.

@@ -15,7 +15,7 @@ from .finding import FAIL, OK, WARN, Finding, warn_if
 from .packages import pip_install, safe_numpy
 
 # Of known_pair() with the built-in model. A test holds it to the NumPy oracle's.
-KNOWN_CHECKSUM = 0x7D1650E8
+KNOWN_CHECKSUM = 0x73BC3233
 
 
 def check_matcher(on_jetson: bool) -> Iterator[Finding]:

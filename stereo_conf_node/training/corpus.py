@@ -31,6 +31,7 @@ KINDS: Dict[str, float] = {
     "aligned_tiles": 0.025,
     "railings": 0.035,
     "leaning_railings": 0.03,
+    "aliased_railings": 0.04,
     "bars": 0.02,
     "legs": 0.02,
     "near_objects": 0.02,

@@ -35,6 +35,17 @@ def _leaning_railings(random: Random) -> View:
     return view._replace(room=view.room._replace(boxes=boxes))
 
 
+def _aliased_railings(random: Random) -> View:
+    """Bars spaced so that they also match at about the depth of the wall behind them."""
+    view = hazards.railings(random)
+    floor, back, fence = view.room.boxes
+    parallax = Sensor().camera.baseline * (1 - fence.low[2] / back.low[2])
+    period = parallax / random.choice([1, 2], p=[0.75, 0.25]) * random.uniform(0.9, 1.1)
+    plain = back._replace(grain=spread(random, 0.005, 0.12))
+    fence = fence._replace(railing=fence.railing and fence.railing._replace(period=period))
+    return view._replace(room=view.room._replace(boxes=[floor, plain, fence]))
+
+
 HAZARDS: Dict[str, Hazard] = {
     "stripes": Hazard(hazards.stripes, (Kind.REPETITIVE,), 0.35),
     "blinds": Hazard(hazards.blinds, (Kind.REPETITIVE,), 0.5),
@@ -43,6 +54,7 @@ HAZARDS: Dict[str, Hazard] = {
     "aligned_tiles": Hazard(hazards.tiles, (Kind.FLOOR,), 1.0),
     "railings": Hazard(hazards.railings, (Kind.REPETITIVE,), 0.55),
     "leaning_railings": Hazard(_leaning_railings, (Kind.REPETITIVE,), 0.55),
+    "aliased_railings": Hazard(_aliased_railings, (Kind.REPETITIVE,), 0.65),
     "bars": Hazard(hazards.bars, (Kind.BAR,)),
     "legs": Hazard(hazards.legs, (Kind.LEG,), 0.3),
     "near_objects": Hazard(hazards.near_objects, (Kind.FURNITURE,), 0.25),

@@ -10,7 +10,7 @@ class Recipe(NamedTuple):
     plan: Plan
 
 
-FROM_SCRATCH = Recipe(4800, Plan(steps=16000))  # gives the built-in model
+FROM_SCRATCH = Recipe(4800, Plan(steps=19500))
 # These start from the built-in model. Their corpus has its shares, so that no hazard is forgotten.
 FINE_TUNING = Recipe(320, Plan(steps=1000, rate=0.1))
 MIGRATION = Recipe(320, Plan(steps=800, rate=0.3))

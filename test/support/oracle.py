@@ -23,7 +23,7 @@ def search_pyramid(left, right, program):
 def rank(grades, selection):
     """Each cell's rank, the lowest trusted one, and the frame's quality."""
     level, keep, (y, x) = grades["level"], grades["keep"], np.indices(grades["keep"].shape)
-    standing = (keep > 0) * np.where(keep >= c.PROVEN_LEVEL, level, level.clip(0, c.EVEN_LEVEL))
+    standing = (keep > 0) * np.where(keep >= c.EVEN_LEVEL, level, level.clip(0, c.EVEN_LEVEL))
     is_sure = np.maximum(standing, keep + c.SLIP_LEVELS).clip(0, c.LEVELS - 1) >= selection.sure
     ranks = (standing >= selection.floor) * (keep * c.DITHERS + is_sure * c.SURE_RANK)
     ranks += (c.DITHER_ACROSS * x + c.DITHER_DOWN * y) % c.DITHERS

@@ -38,7 +38,7 @@ def _rank(geometry: Geometry, selection: Selection, cells: Cells, histogram: np.
             at, column = (row, MARGIN + x), convert(columns(), np.int16) + x
             level, keep = load(cells.level, at), load(cells.keep, at)
             confidence = load(cells.confidence, at)
-            standing = where(keep >= c.PROVEN_LEVEL, level, min(level, c.EVEN_LEVEL))
+            standing = where(keep >= c.EVEN_LEVEL, level, min(level, c.EVEN_LEVEL))
             standing = where((keep > 0) & (confidence > 0), standing, 0)
             standing = where(column < geometry.columns, standing, 0)
             likely += total(where(standing > c.EVEN_LEVEL, confidence, 0))

@@ -146,7 +146,8 @@ class CupyDevice:
         self._in_flight.append(array)
         # The pool may hand out memory that the caller's queued work is still reading.
         self._follow(self._cuda.get_current_stream().ptr)
-        array.data.copy_from_device_async(buffer.data, array.nbytes, self._stream)
+        runtime, pointers = self._cuda.runtime, (array.data.ptr, buffer.data.ptr)
+        runtime.memcpyAsync(*pointers, array.nbytes, runtime.memcpyDeviceToDevice, self._stream.ptr)
         return array
 
     def to_cupy(self, host: np.ndarray) -> Any:
