@@ -21,7 +21,6 @@ from .backends import require_numba, start_engine
 from .backends.engine import (
     Engine,
     Grid,
-    Model,
     Program,
     Projection,
     Selection,
@@ -206,14 +205,13 @@ def _request(
     return _Request(wanted - {"map_points"}, projection, selection, grid, ahead)
 
 
-def program_for(settings: Settings, model: Optional[Model] = None) -> Program:
-    model = model or load_model(settings.confidence_model)
+def program_for(settings: Settings) -> Program:
     return Program(
         settings.min_disparity,
         settings.num_disparities,
         settings.scales,
         smoothing_weights(),
-        model,
+        load_model(settings.confidence_model),
         halvings=settings.downscale.bit_length() - 1,
     )
 

@@ -1,10 +1,11 @@
 """The grader's weights as a file: JSON with a table of whole numbers for each layer."""
 
+import contextlib
 import functools
 import json
 import shlex
 from pathlib import Path
-from typing import Any, Tuple
+from typing import Any, Iterator, Tuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from .formats.small_files import MEGABYTE, read_small, user_path
 FORMAT, OLD_FORMATS = 3, (1, 2)
 BUILT_IN = Path(__file__).with_name("confidence_model.json")
 MAX_FILE_BYTES = 8 * MEGABYTE
-BAD_CONTENT = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+_BAD_CONTENT = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 class _OldFormatError(Exception):
@@ -26,20 +27,26 @@ class _OldFormatError(Exception):
 
 def load_model(path: str = "") -> Model:
     file = user_path(path) if path else BUILT_IN
+    fix = "give a file that `stereo-conf fit` wrote"
     try:
-        return _parse(read_small(file, MAX_FILE_BYTES))
+        with explaining_bad_content(f"cannot use the confidence model {file}", fix):
+            return _parse(read_small(file, MAX_FILE_BYTES))
     except _OldFormatError as error:
         old, new = (shlex.quote(str(one)) for one in (file, f"{file.stem}_format_{FORMAT}.json"))
         raise InputError(
             f"the confidence model {file} has the old format {error}: migrate it with "
             f"`stereo-conf fit --from {old} -o {new}`, and use that file"
         ) from None
-    except BAD_CONTENT as error:
+
+
+@contextlib.contextmanager
+def explaining_bad_content(problem: str, fix: str) -> Iterator[None]:
+    """Turns whatever a malformed model's JSON raises into an InputError."""
+    try:
+        yield
+    except _BAD_CONTENT as error:
         detail = f"unknown or missing name {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"cannot use the confidence model {file} ({detail}): "
-            "give a file that `stereo-conf fit` wrote"
-        ) from error
+        raise InputError(f"{problem} ({detail}): {fix}") from error
 
 
 def to_json(model: Model) -> str:

@@ -22,9 +22,17 @@ class RecordingNetwork(Network):
 
 class Pass(NamedTuple):
     network: RecordingNetwork
-    scales: int  # that were searched
-    greys: np.ndarray  # of the full-size cells
     matches: List[Matches]
+
+    @property
+    def scales(self) -> int:
+        """How many were searched."""
+        return len(self.matches)
+
+    @property
+    def greys(self) -> np.ndarray:
+        """Of the full-size cells."""
+        return self.matches[0].plane(self.matches[0].cells.grey)
 
 
 class Forward:
@@ -45,4 +53,4 @@ class Forward:
             network = engine.workspace(RecordingNetwork, geometry)
             network.matrices = matrices
             network(found)
-        return Pass(network, scales, found[0].plane(found[0].cells.grey), found)
+        return Pass(network, found)

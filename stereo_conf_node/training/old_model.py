@@ -13,9 +13,8 @@ from ..backends import constants as c
 from ..backends.cpu import twins
 from ..backends.cpu.buffers import MARGIN
 from ..backends.cpu.search import Matches
-from ..errors import InputError
 from ..formats.small_files import read_small
-from ..model import BAD_CONTENT, MAX_FILE_BYTES, OLD_FORMATS
+from ..model import MAX_FILE_BYTES, OLD_FORMATS, explaining_bad_content
 
 Planes = Dict[str, Any]  # an array with a value for each cell, or one number for them all
 Tables = List[Tuple[str, str, np.ndarray]]  # two cues, and logits by head and by their levels
@@ -106,7 +105,10 @@ class OldModel(NamedTuple):
 
 def read_old_model(file: Path) -> OldModel:
     content = read_small(file, MAX_FILE_BYTES)
-    try:
+    fix = (
+        "give --from a model of format 1 or 2, which `stereo-conf fit` wrote in version 0.1 or 0.2"
+    )
+    with explaining_bad_content(f"cannot migrate {file}", fix):
         document = json.loads(content)
         if document["format"] not in OLD_FORMATS:
             raise ValueError(f"its format is {document['format']!r}")
@@ -117,12 +119,6 @@ def read_old_model(file: Path) -> OldModel:
             {case: _dense(tables, case, knots, _FULL_SCALE) for case in cases},
             {case: _dense(document["fusion"], case, knots, _FUSION_FULL_SCALE) for case in cases},
         )
-    except BAD_CONTENT as error:
-        detail = f"unknown or missing name {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"cannot migrate {file} ({detail}): give --from a model of format 1 or 2, "
-            "which `stereo-conf fit` wrote in version 0.1 or 0.2"
-        ) from error
 
 
 def _dense(tables: Sequence[Any], key: str, knots: Sequence[int], cues: Dict[str, int]) -> Tables:
